@@ -1,0 +1,60 @@
+"""Every error that the library raises. Messages never quote free text or a password: logs cannot be redacted."""
+
+
+class LedgerError(Exception):
+    """The base of all of our errors."""
+
+
+class InvalidInput(LedgerError, ValueError):
+    """A value, file or command that cannot be used. Nothing was written."""
+
+
+class UnreadableAnswer(InvalidInput):
+    """A reviewer's answer has no clear meaning. Pass it to `record_review_error`."""
+
+
+class WrongRound(InvalidInput):
+    """The round was left out where it is ambiguous, or names one that cannot take the command."""
+
+
+class UnknownRun(InvalidInput):
+    """The ledger holds no such run."""
+
+    @classmethod
+    def named(cls, run_id: str) -> "UnknownRun":
+        return cls(f"The ledger has no run {run_id!r}. Check the id and the database; ledger.runs lists every run.")
+
+
+class Conflict(InvalidInput):
+    """The command contradicts what the run has recorded."""
+
+
+class UnreadableRecord(LedgerError):
+    """Recorded events are damaged, or were written by a later release."""
+
+
+class DatabaseError(LedgerError):
+    """There is no usable database."""
+
+
+class SchemaError(DatabaseError):
+    """The ledger's schema is missing, someone else's, or of another release."""
+
+
+class NotPermitted(DatabaseError):
+    """The database role lacks a privilege."""
+
+
+class Unavailable(DatabaseError):
+    """An outage outlasted the time limit, or the server cannot write."""
+
+    def __init__(self, cause: str, may_have_written: bool = False, safe_to_repeat: bool = True) -> None:
+        super().__init__(cause, may_have_written, safe_to_repeat)
+        self.cause = cause
+        self.may_have_written = may_have_written
+        self.safe_to_repeat = safe_to_repeat
+
+    def __str__(self) -> str:
+        written = "The command may have been recorded. " if self.may_have_written else ""
+        repeat = "It is safe to repeat the call." if self.safe_to_repeat else "Read the run before you repeat the call."
+        return f"The database is unavailable: {self.cause}\n{written}{repeat}"

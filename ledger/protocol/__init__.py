@@ -1,0 +1,1 @@
+"""The rules of review, with no I/O, clock or randomness."""

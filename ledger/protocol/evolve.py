@@ -1,0 +1,124 @@
+"""Applying an event to a run's state.
+
+The state is changed in place: a copy for each event would make a run of thousands of reviews quadratic.
+"""
+
+from collections.abc import Callable
+
+from ledger.protocol.arbitration import objects
+from ledger.protocol.events import Event
+from ledger.protocol.policy import recorded_policy
+from ledger.protocol.state import Rework, Round, RunState
+
+
+def evolve(state: RunState, event: Event) -> None:
+    state.seq += 1
+    facts = event.facts
+    if apply := _APPLY.get(event.type):
+        apply(state, event)
+    state.history.append(event)
+    if "status" in facts:
+        state.status = facts["status"]
+        state.reason = facts.get("reason")
+        if state.status == "rework":
+            state.cycles += 1
+            state.outstanding_from = len(state.reworks)
+    elif "contested" in facts:
+        state.contested = True
+
+
+def _run_opened(state: RunState, event: Event) -> None:
+    state.policy = recorded_policy(event.facts["policy"])
+    state.tasks = event.facts.get("tasks", {})
+    state.required_checks = dict.fromkeys(state.policy.required_checks, 1)
+
+
+def _round_opened(state: RunState, event: Event) -> None:
+    facts = event.facts
+    panel = dict.fromkeys(facts.get("panel", ()))
+    state.rounds.append(Round(facts["round"], state.seq, event, facts.get("artifact"), panel, panel.copy()))
+    if "tasks" in facts:
+        state.tasks = state.tasks | facts["tasks"]
+
+
+def _check_recorded(state: RunState, event: Event) -> None:
+    facts = event.facts
+    if facts["counted"]:
+        state.rounds[-1].checks.append(event)
+    if not facts["passed"]:
+        state.required_checks.setdefault(facts["criterion"], facts["round"] + 1)
+
+
+def _review_submitted(state: RunState, event: Event) -> None:
+    facts = event.facts
+    reviewer = facts["reviewer_agent_id"]
+    round = state.rounds[-1]
+    state.heard_from.add(reviewer)
+    if not facts["counted"]:
+        if facts["uncounted_reason"] == "duplicate" and objects(facts):
+            round.objectors.add(reviewer)
+        return
+    if "replaces" in facts:
+        state.issues.withdraw(round.votes.pop(reviewer)[1])
+        round.objectors.discard(reviewer)
+    round.votes[reviewer] = (state.seq, event)
+    round.unanswered.pop(reviewer, None)
+    if round.artifact is None:
+        round.artifact = facts.get("artifact")
+    if "issues" in facts:
+        state.issues.add(event)
+
+
+def _review_errored(state: RunState, event: Event) -> None:
+    reviewer = event.facts["reviewer_agent_id"]
+    state.heard_from.add(reviewer)
+    if event.facts["counted"]:
+        state.rounds[-1].unanswered.pop(reviewer, None)
+
+
+def _round_closed(state: RunState, event: Event) -> None:
+    state.rounds[-1].closing = event.facts
+    state.closed_rounds += 1
+    for issue_id in event.facts.get("resolved_issue_ids", ()):
+        state.issues.close(issue_id)
+
+
+def _human_decided(state: RunState, event: Event) -> None:
+    if event.facts["decision"] == "rework":
+        state.clock_started = state.seq
+
+
+def _rework_attributed(state: RunState, event: Event) -> None:
+    state.reworks.append(Rework(state.seq, event, event.facts))
+
+
+def _rework_reattributed(state: RunState, event: Event) -> None:
+    for rework in state.reworks:
+        if rework.seq == event.facts["corrects"]:
+            rework.blame = event.facts["attribution"]
+
+
+def _text_redacted(state: RunState, event: Event) -> None:
+    for earlier in state.history:
+        earlier.prose.clear()
+    for round in state.rounds:
+        round.shown_verdict = None
+        round.shown_checks = ()
+    state.issues.forget_text()
+    state.redeliveries = {}
+    state.indexed = 0
+    state.redacted_at = state.seq
+
+
+_APPLY: dict[str, Callable[[RunState, Event], None]] = {
+    "run.opened": _run_opened,
+    "round.opened": _round_opened,
+    "check.recorded": _check_recorded,
+    "review.submitted": _review_submitted,
+    "review.errored": _review_errored,
+    "round.closed": _round_closed,
+    "human.decided": _human_decided,
+    "rework.attributed": _rework_attributed,
+    "rework.reattributed": _rework_reattributed,
+    "text.redacted": _text_redacted,
+}

@@ -1,0 +1,114 @@
+"""The lineage of issues across rounds."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import NamedTuple
+
+from ledger.protocol.events import Event, Facts
+from ledger.protocol.reviews import ReviewIssue
+
+_Key = tuple[str, str]
+
+
+def _key(issue: Facts) -> _Key:
+    return issue["criterion"], issue.get("subject", "")
+
+
+class Mention(NamedTuple):
+    round: int
+    review: Event
+    position: int
+
+    @property
+    def issue(self) -> Facts:
+        return self.review.facts["issues"][self.position]  # type: ignore[no-any-return]
+
+
+@dataclass(slots=True)
+class Issues:
+    """The open issues of a run, each with the counted reviews that raised or restated it."""
+
+    open: dict[str, tuple[Mention, ...]] = field(default_factory=dict)
+    ids: dict[_Key, str] = field(default_factory=dict)
+    first_rounds: dict[str, int] = field(default_factory=dict)
+    _shown: dict[str, ReviewIssue] = field(default_factory=dict)
+    _stale: dict[str, None] = field(default_factory=dict)
+
+    def copy(self) -> "Issues":
+        return Issues(self.open.copy(), self.ids.copy(), self.first_rounds.copy(), {}, dict.fromkeys(self.open))
+
+    def identify(self, issues: list[Facts], round: int) -> list[str]:
+        """An id for each issue: that of the issue it restates, else its own, else one made from what it says."""
+        new: dict[_Key, str] = {}
+        ids = []
+        for issue in issues:
+            key, given = _key(issue), issue.get("id", "")
+            if self.first_rounds.get(given, round) < round:
+                ids.append(given)
+                continue
+            if key not in self.ids and key not in new:
+                # Reviewers do not see each other, so two may give the same id to different issues in one round.
+                free = given and given not in self.first_rounds and given not in new.values()
+                new[key] = given if free else "i-" + sha256("\0".join(key).encode()).hexdigest()[:10]
+            ids.append(self.ids.get(key) or new[key])
+        return ids
+
+    def add(self, review: Event) -> None:
+        round = review.facts["round"]
+        for position, issue_id in enumerate(review.facts["issue_ids"]):
+            mention = Mention(round, review, position)
+            self.open[issue_id] = (*self.open.get(issue_id, ()), mention)
+            self.ids.setdefault(_key(mention.issue), issue_id)
+            self.first_rounds.setdefault(issue_id, round)
+            self._stale[issue_id] = None
+
+    def withdraw(self, review: Event) -> None:
+        for issue_id in set(review.facts.get("issue_ids", ())):
+            self.open[issue_id] = tuple(mention for mention in self.open[issue_id] if mention.review is not review)
+            self._stale[issue_id] = None
+            if not self.open[issue_id]:
+                self.close(issue_id)
+
+    def close(self, issue_id: str) -> None:
+        del self.open[issue_id]
+        self._shown.pop(issue_id, None)
+        self._stale.pop(issue_id, None)
+
+    def forget_text(self) -> None:
+        self._shown.clear()
+        self._stale = dict.fromkeys(self.open)
+
+    def resolved_by(self, votes: Mapping[str, Facts], round: int) -> list[str]:
+        """The earlier issues that a round's counted reviews resolve. Silence from others resolves nothing."""
+        if not self.open:
+            return []
+        listed = {issue_id for vote in votes.values() for issue_id in vote.get("resolved_issue_ids", ())}
+        passed = {reviewer for reviewer, vote in votes.items() if vote["verdict"] == "pass"}
+        return [
+            issue_id
+            for issue_id, mentions in self.open.items()
+            if mentions[-1].round < round
+            and (issue_id in listed or all(m.review.facts["reviewer_agent_id"] in passed for m in mentions))
+        ]
+
+    def blocking(self) -> Iterator[str]:
+        # Restating an issue as harmless does not lift someone else's block.
+        return (issue_id for issue_id, mentions in self.open.items() if _blocks(mentions))
+
+    def shown(self) -> tuple[ReviewIssue, ...]:
+        """Each open issue as last stated. Only those that changed are built again."""
+        for issue_id in self._stale:
+            mentions = self.open[issue_id]
+            last = mentions[-1]
+            changes = last.review.prose.get("issue_changes")
+            stated = {"id": issue_id, "blocking": _blocks(mentions)}
+            self._shown[issue_id] = ReviewIssue(
+                **(last.issue | stated), requested_change=changes[last.position] if changes else ""
+            )
+        self._stale.clear()
+        return tuple(self._shown.values())
+
+
+def _blocks(mentions: tuple[Mention, ...]) -> bool:
+    return any(mention.issue["blocking"] for mention in mentions)

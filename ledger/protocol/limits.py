@@ -1,0 +1,10 @@
+"""The sizes past which input is refused. docs/reference.md lists them."""
+
+ID_LENGTH = 200
+TEXT_LENGTH = 100_000
+LIST_LENGTH = 1_000
+REASON_LENGTH = 2_000  # of the text that an attribution copies from its causes
+WEIGHT = 1e12
+INPUT_BYTES = 1_000_000
+EVENTS_PER_RUN = 50_000
+BYTES_PER_RUN = 50_000_000

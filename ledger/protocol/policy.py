@@ -1,0 +1,60 @@
+"""The terms under which a run is decided."""
+
+from datetime import timedelta
+from functools import lru_cache
+from typing import Annotated, Any, Literal, Self
+
+import orjson
+from pydantic import Field, field_serializer, field_validator, model_validator
+
+from ledger.protocol.categories import ReworkCategory, Vocabulary, released_vocabulary
+from ledger.protocol.fields import ById, Count, Id, Many, Model, Name, Weight
+from ledger.protocol.keywords import KEYWORD_SETS, LATEST
+
+Method = Literal["majority", "weighted"]
+
+
+class Policy(Model):
+    method: Method = "majority"
+    min_reviewers: Annotated[Count, Field(ge=1)] = 2
+    require_full_panel: Annotated[bool, Field(strict=True)] = True
+    max_review_cycles: Count = 2
+    weights: ById[Weight] = Field(default_factory=dict)
+    required_checks: Many[Name] = ()
+    deadline: Annotated[timedelta, Field(gt=timedelta(0), le=timedelta(days=36500))] | None = None
+    patience: Annotated[Count, Field(ge=1)] = 2
+    on_exhausted: Literal["human_review", "failed"] = "human_review"
+    keywords: str | dict[ReworkCategory, Many[Id]] = LATEST
+
+    @field_validator("deadline", mode="before")
+    @classmethod
+    def _no_bool(cls, deadline: object) -> object:
+        if isinstance(deadline, bool):
+            raise ValueError("it should be a timedelta or a number of seconds")
+        return deadline
+
+    @field_serializer("deadline", when_used="json-unless-none")
+    def _in_seconds(self, deadline: timedelta) -> float:
+        return deadline.total_seconds()
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if self.min_reviewers == 1 and not self.required_checks:
+            raise ValueError("min_reviewers=1 needs required_checks, so that one opinion is never the only gate")
+        if isinstance(self.keywords, str) and self.keywords not in KEYWORD_SETS:
+            raise ValueError(f"keywords should be one of {sorted(KEYWORD_SETS)}, or words by category")
+        return self
+
+    def vocabulary(self) -> Vocabulary:
+        if isinstance(self.keywords, str):
+            return released_vocabulary(self.keywords)
+        return Vocabulary({category.value: words for category, words in self.keywords.items()})
+
+
+def recorded_policy(facts: dict[str, Any]) -> Policy:
+    return _parsed(orjson.dumps(facts))
+
+
+@lru_cache(maxsize=64)
+def _parsed(policy: bytes) -> Policy:
+    return Policy(**orjson.loads(policy))

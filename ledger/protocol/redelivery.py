@@ -1,0 +1,73 @@
+"""Recognising a command that the run has already recorded."""
+
+import orjson
+
+from ledger.protocol.events import INPUTS, Command, Event, Facts, command_behind
+from ledger.protocol.state import RunState
+
+# Equal to any earlier one of its round, each of these is a repeat. The rest repeat only the latest of their kind.
+_ONCE = frozenset({"check.recorded", "review.submitted", "review.errored", "human.decided"})
+
+
+def original_of(state: RunState, command: Command) -> Event | None:
+    """The recorded event that this command repeats."""
+    if command.type in _ONCE:
+        return _same_input(state, command)
+    if command.type == "run.opened":
+        return _same_terms(state, command, 1, ignoring=("trace_id", "rules_version")) if state.seq else None
+    if command.type == "round.opened":
+        return _same_round(state, command)
+    if command.type == "text.redacted":
+        nothing_new = state.redacted_at and not any(event.prose for event in state.history[state.redacted_at :])
+        return _same_terms(state, command, state.redacted_at) if nothing_new else None
+    if command.type in ("run.annotated", "run.released", "rework.reattributed"):
+        return _same_as_latest(state, command)
+    return None
+
+
+def _text(part: object) -> bytes:
+    return orjson.dumps(part, option=orjson.OPT_SORT_KEYS)
+
+
+def _same_input(state: RunState, command: Command) -> Event | None:
+    reviewer = command.facts.get("reviewer_agent_id")
+    if reviewer is not None and reviewer not in state.heard_from:
+        return None  # The usual case, and it spares building the index.
+    for seq, event in enumerate(state.history[state.indexed :], state.indexed + 1):
+        if event.type in _ONCE:
+            recorded = state.redeliveries.setdefault(_text((event.type, command_behind(event).facts)), {})
+            recorded.setdefault(None if seq < state.redacted_at else _text(event.prose), event)
+    state.indexed = len(state.history)
+    recorded = state.redeliveries.get(_text((command.type, command.facts)), {})
+    return recorded.get(_text(command.prose)) or recorded.get(None)
+
+
+def _without(facts: Facts, keys: frozenset[str]) -> Facts:
+    return {key: value for key, value in facts.items() if key not in keys}
+
+
+def _same_terms(state: RunState, command: Command, seq: int, ignoring: tuple[str, ...] = ()) -> Event | None:
+    event = state.history[seq - 1]
+    skipped = INPUTS[event.type].union(ignoring)
+    same_prose = seq < state.redacted_at or event.prose == command.prose
+    return event if same_prose and _without(event.facts, skipped) == _without(command.facts, skipped) else None
+
+
+def _same_round(state: RunState, command: Command) -> Event | None:
+    if command.facts["round"] > len(state.rounds):
+        return None
+    round = state.rounds[command.facts["round"] - 1]
+    # The order of a panel is no term, and an artifact that the round took from a review is as good as declared.
+    same_panel = set(command.facts.get("panel", ())) == round.panel.keys()
+    same_artifact = command.facts.get("artifact") in (round.artifact, round.opening.facts.get("artifact"))
+    return _same_terms(state, command, round.seq, ("panel", "artifact")) if same_panel and same_artifact else None
+
+
+def _same_as_latest(state: RunState, command: Command) -> Event | None:
+    target = command.facts.get("target_task_id")
+    round = command.facts.get("round", state.round)
+    for seq in range(state.seq, 0, -1):
+        event = state.history[seq - 1]
+        if event.type == command.type and (event.facts.get("target_task_id"), event.facts["round"]) == (target, round):
+            return _same_terms(state, command, seq)
+    return None
