@@ -36,7 +36,9 @@ def _run_opened(state: RunState, event: Event) -> None:
 def _round_opened(state: RunState, event: Event) -> None:
     facts = event.facts
     panel = dict.fromkeys(facts.get("panel", ()))
-    state.rounds.append(Round(facts["round"], state.seq, event, facts.get("artifact"), panel, panel.copy()))
+    state.rounds.append(
+        Round(facts["round"], state.seq, event, facts.get("artifact"), panel, panel.copy(), state.issues.open.copy())
+    )
     if "tasks" in facts:
         state.tasks = state.tasks | facts["tasks"]
 
@@ -103,7 +105,7 @@ def _text_redacted(state: RunState, event: Event) -> None:
         earlier.prose.clear()
     for round in state.rounds:
         round.shown_verdict = None
-        round.shown_checks = ()
+        round.shown_checks = round.shown_carried = ()
     state.issues.forget_text()
     state.redeliveries = {}
     state.indexed = 0

@@ -97,17 +97,18 @@ class Issues:
         return (issue_id for issue_id, mentions in self.open.items() if _blocks(mentions))
 
     def shown(self) -> tuple[ReviewIssue, ...]:
-        """Each open issue as last stated. Only those that changed are built again."""
+        """Each open issue. Only those that changed are built again."""
         for issue_id in self._stale:
-            mentions = self.open[issue_id]
-            last = mentions[-1]
-            changes = last.review.prose.get("issue_changes")
-            stated = {"id": issue_id, "blocking": _blocks(mentions)}
-            self._shown[issue_id] = ReviewIssue(
-                **(last.issue | stated), requested_change=changes[last.position] if changes else ""
-            )
+            self._shown[issue_id] = as_last_stated(issue_id, self.open[issue_id])
         self._stale.clear()
         return tuple(self._shown.values())
+
+
+def as_last_stated(issue_id: str, mentions: tuple[Mention, ...]) -> ReviewIssue:
+    last = mentions[-1]
+    changes = last.review.prose.get("issue_changes")
+    stated = last.issue | {"id": issue_id, "blocking": _blocks(mentions)}
+    return ReviewIssue(**stated, requested_change=changes[last.position] if changes else "")
 
 
 def _blocks(mentions: tuple[Mention, ...]) -> bool:

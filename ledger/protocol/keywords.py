@@ -38,9 +38,13 @@ _V1 = {
         loop/loops, import/imports, interface/interfaces, algorithm, dependency/dependencies, log/logs/logging,
         consistent/consistency/inconsistent, readability/readable, remove/removed/removing, nit,
         实现, 代码, 逻辑, 缺陷, 漏洞, 崩溃, 空指针, 越界, 死锁, 泄漏/泄露, 超时, 性能, 重构, 算法, 函数, 变量/常量,
-        修复/解决/问题/报错/异常/失效/无效/不生效/无法/不能, 参数/属性/默认值, 类型, 样式/布局, 兼容/适配,
-        冗余/多余/无用/移除/去除/去掉, 简化/抽取/提取/封装/拆分, 命名, 依赖/引入/导出, 编译/构建/打包, 事件/回调,
-        校验/判断, 渲染, 缩进, 目录结构
+        修复/解决/问题/报错/异常/失效/无效/不生效/无法/不能/不正确/错误/优化/调整/改为/更改/改正/回退/处理,
+        参数/属性/默认, 类型, 样式/高度/宽度/颜色/背景色/遮挡/居中/换行/动画, 兼容/适配,
+        冗余/多余/无用/移除/去除/去掉/删除/清除,
+        简化/抽取/抽离/提取/封装/拆分, 命名/改名,
+        依赖/引入/引用/导出, 编译/构建/打包/脚本, 事件/回调/触发/点击/滚动,
+        校验/验证/判断/表单, 渲染/不显示/不展示/加载/初始化, 源码/字段/字符串,
+        缩进/空格, 目录结构
     """),
     # Tests are missing, weak, flaky or failing.
     "test": _listed("""
@@ -51,8 +55,8 @@ _V1 = {
         failing test/failing tests/test fails/tests fail/test failure/test failures/test failed/tests failed,
         flaky/flakey/flakiness, coverage, assertion/assertions/assert/asserts, mock/mocks/mocked, fixture/fixtures,
         e2e, pytest/junit/jest,
-        测试, 单元测试/单测, 集成测试, 回归测试, 测试用例, 用例, 覆盖率, 断言, 快照, 测试失败/测试不通过/测试报错/测试问题,
-        缺少测试/补充测试/增加测试/添加测试
+        测试, 单元测试/单测, 集成测试, 回归测试, 测试用例, 用例, 覆盖率, 断言, 快照, 测试失败/测试不通过/测试报错/测试错误, 测试代码/测试文件,
+        缺少测试/补充测试/增加测试/添加测试, 单元测试问题/单元测试报错/单元测试失败/单测失败/单测报错
     """),
     # Documentation or comments are missing, stale or unclear.
     "doc": _listed("""
@@ -62,10 +66,12 @@ _V1 = {
         typo/typos, spelling/misspelled/misspelt/misspelling, grammar/grammatical, wording/reword/rephrase,
         tutorial/tutorials, guide/guides, user manual, wiki, license/licence/licenses, description/descriptions,
         explain/explaining/explanation, clarify/clarified/clarification, broken link/broken links/dead link,
-        文档, 说明, 注释, 手册, 指南, 教程, 示例/例子/演示/展示页, 错别字/错字/笔误, 拼写, 描述, 介绍, 翻译,
-        更新日志/变更日志, 快速开始/快速上手/入门, 注意事项/常见问题, 用法/使用方法, 贡献者/贡献指南, 官网,
-        英文文档/中文文档/接口文档/文档格式, 更新文档/文档更新/完善文档/补充文档/缺少文档,
-        修改文档/修正文档/修复文档/文档错误/文档过时
+        文档, 说明, 注释, 手册, 指南, 教程, 参数说明/参数描述/使用说明, 示例/例子/演示/展示页/demo,
+        错别字/错字/笔误, 拼写, 描述, 介绍, 翻译,
+        更新日志/变更日志, 快速开始/快速上手/入门, 注意事项/常见问题, 用法/使用方法, 贡献者/贡献指南, 官网/网站,
+        英文文档/中文文档/接口文档/组件文档/使用文档/属性文档/参数文档/文档格式/文档示例/文档说明/文档中/文档内容/文档地址/文档链接,
+        更新文档/文档更新/完善文档/补充文档/缺少文档,
+        修改文档/修正文档/修复文档/优化文档/调整文档/文档优化/文档调整/文档错误/文档问题/文档过时
     """),
     # Agents' work did not fit together, or they did not agree.
     "collaboration": _listed("""

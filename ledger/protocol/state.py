@@ -6,9 +6,9 @@ from typing import Literal
 
 from ledger.protocol.arbitration import AggregatedVerdict
 from ledger.protocol.events import Event, Facts
-from ledger.protocol.issues import Issues
+from ledger.protocol.issues import Issues, Mention
 from ledger.protocol.policy import Policy
-from ledger.protocol.reviews import Check
+from ledger.protocol.reviews import Check, ReviewIssue
 
 Status = Literal["reviewing", "rework", "accepted", "human_review", "failed"]
 
@@ -23,10 +23,13 @@ class Round:
     artifact: str | None
     panel: dict[str, None]
     unanswered: dict[str, None]
+    carried: dict[str, tuple[Mention, ...]]  # the issues that were open as it began
     votes: dict[str, tuple[int, Event]] = field(default_factory=dict)  # reviewer: seq and review
     objectors: set[str] = field(default_factory=set)  # reviewers whose uncounted duplicate objects
     checks: list[Event] = field(default_factory=list)
     closing: Facts | None = None
+    # Built once for the steps that show them.
+    shown_carried: tuple[ReviewIssue, ...] = ()
     shown_verdict: AggregatedVerdict | None = None
     shown_checks: tuple[Check, ...] = ()
 

@@ -9,6 +9,7 @@ from ledger.protocol.arbitration import AggregatedVerdict
 from ledger.protocol.commands import review_from_parts
 from ledger.protocol.events import Event, Facts
 from ledger.protocol.fields import Model
+from ledger.protocol.issues import as_last_stated
 from ledger.protocol.reviews import Check, ReviewIssue
 from ledger.protocol.rework import ReworkAttribution
 from ledger.protocol.state import Rework, RunState, Status
@@ -18,7 +19,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Model):
         return value.to_dict()
     if is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+        return {field.name: _plain(getattr(value, field.name)) for field in fields(value) if field.repr}
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
         return [_plain(item) for item in value]
     return value.isoformat() if isinstance(value, datetime) else value
@@ -58,6 +61,7 @@ class Step(Result):
     verdict: AggregatedVerdict | None
     reworks: tuple[ReworkAttribution, ...]
     open_issues: tuple[ReviewIssue, ...]
+    carried_issues: tuple[ReviewIssue, ...]  # the open issues as this round began, which its reviewers may be shown
     checks: tuple[Check, ...]
     waiting_for: tuple[str, ...]
     contested: bool
@@ -92,6 +96,7 @@ def step_of(state: RunState, events: tuple[RecordedEvent, ...] = (), answer: Eve
         _verdict(state) if round and round.closing else None,
         tuple(map(attribution_of, state.reworks[state.outstanding_from :])) if state.status == "rework" else (),
         state.issues.shown(),
+        _carried_issues(state) if round and round.carried else (),
         _checks(state) if round and round.checks else (),
         tuple(round.unanswered) if round and state.status == "reviewing" else (),
         state.contested,
@@ -102,6 +107,13 @@ def step_of(state: RunState, events: tuple[RecordedEvent, ...] = (), answer: Eve
         standing.get("counted"),
         standing.get("uncounted_reason"),
     )
+
+
+def _carried_issues(state: RunState) -> tuple[ReviewIssue, ...]:
+    round = state.rounds[-1]
+    if not round.shown_carried:
+        round.shown_carried = tuple(as_last_stated(issue_id, mentions) for issue_id, mentions in round.carried.items())
+    return round.shown_carried
 
 
 def _checks(state: RunState) -> tuple[Check, ...]:

@@ -1,5 +1,6 @@
 """Reading a review's fields as models and people write them: by whole tokens, and never by guessing."""
 
+import itertools
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -25,7 +26,7 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found = dict(pairs)
     if len(found) < len(pairs):
         keys = sorted(key for key, _ in pairs)
-        twice = next(key for key, following in zip(keys, keys[1:], strict=False) if key == following)
+        twice = next(key for key, following in itertools.pairwise(keys) if key == following)
         raise InvalidInput(f"The key {quoted(twice)} appears twice. Keep one.")
     return found
 
@@ -152,13 +153,13 @@ def _issues(name: str, value: Any) -> Any:
 _READERS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(("verdict", "approved"), _verdict),
     **dict.fromkeys(("confidence", "weight"), _quantity),
-    **dict.fromkeys(("root_cause", "mode"), _choice),
-    **dict.fromkeys(("blocking", "supersedes"), _flag),
+    **dict.fromkeys(("root_cause", "mode", "method", "on_exhausted"), _choice),
+    **dict.fromkeys(("blocking", "supersedes", "require_full_panel"), _flag),
     **dict.fromkeys(("run_id", "reviewer_agent_id", "source_task_id", "artifact", "model", "prompt_id"), _id),
     **dict.fromkeys(("id", "task_id", "severity", "criterion", "by"), _id),
     **dict.fromkeys(("evidence", "failed_criteria", "affected_tasks", "recommended_rework", "sources"), _list),
-    **dict.fromkeys(("resolved_issue_ids", "missing_evidence_ids", "requested_changes"), _list),
-    "round": _whole,
+    **dict.fromkeys(("resolved_issue_ids", "missing_evidence_ids", "requested_changes", "required_checks"), _list),
+    **dict.fromkeys(("round", "min_reviewers", "max_review_cycles", "patience"), _whole),
     "issues": _issues,
 }
 

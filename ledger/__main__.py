@@ -1,0 +1,4 @@
+from ledger.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="review-ledger")

@@ -1,0 +1,137 @@
+"""The ledger for asyncio: the same methods, awaited."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine
+from functools import partial, wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, AsyncSession
+from sqlalchemy.util import greenlet_spawn
+
+from ledger.client import callers_loop
+from ledger.errors import InvalidInput
+from ledger.files import FilePath
+from ledger.operations import Audits, Commands
+from ledger.store.async_database import AsyncDatabase, Bridge
+from ledger.store.callers_transaction import TentativeRuns
+from ledger.store.command_loop import CommandLoop
+from ledger.store.local.server import LocalServer
+from ledger.store.subscriptions import Delivery, pending
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Later = Coroutine[Any, Any, R]
+
+
+def _on_the_loop(method: Callable[Concatenate[Commands, P], R]) -> Callable[Concatenate["AsyncCommands", P], Later[R]]:
+    @wraps(method)
+    async def awaited(self: "AsyncCommands", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        if self._unstarted:
+            await self._start()
+        return await greenlet_spawn(method, self._commands, *args, **kwargs)
+
+    return awaited
+
+
+def _in_a_thread(method: Callable[Concatenate[Audits, P], R]) -> Callable[Concatenate["AsyncLedger", P], Later[R]]:
+    @wraps(method)
+    async def awaited(self: "AsyncLedger", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        await self._start()
+        bridge = Bridge(self._database)
+        try:
+            return await asyncio.to_thread(method, Audits(bridge), *args, **kwargs)
+        finally:
+            bridge.cancelled = True  # The thread stops at its next statement.
+
+    return awaited
+
+
+class AsyncCommands:
+    """A cancelled command is recorded whole or not at all, and repeating it is safe."""
+
+    def __init__(self, commands: Commands) -> None:
+        self._commands = commands
+        self._unstarted: LocalServer | None = None
+
+    async def _start(self) -> None:
+        if server := self._unstarted:
+            await asyncio.to_thread(server.start)
+            self._unstarted = None
+
+    open_run = _on_the_loop(Commands.open_run)
+    open_round = _on_the_loop(Commands.open_round)
+    record_check = _on_the_loop(Commands.record_check)
+    submit_review = _on_the_loop(Commands.submit_review)
+    record_review_error = _on_the_loop(Commands.record_review_error)
+    close_round = _on_the_loop(Commands.close_round)
+    expire_overdue = _on_the_loop(Commands.expire_overdue)
+    record_human_decision = _on_the_loop(Commands.record_human_decision)
+    record_release = _on_the_loop(Commands.record_release)
+    annotate = _on_the_loop(Commands.annotate)
+    reattribute = _on_the_loop(Commands.reattribute)
+    redact = _on_the_loop(Commands.redact)
+    status = _on_the_loop(Commands.status)
+    replay = _on_the_loop(Commands.replay)
+    subscribe = _on_the_loop(Commands.subscribe)
+    unsubscribe = _on_the_loop(Commands.unsubscribe)
+    acknowledge = _on_the_loop(Commands.acknowledge)
+
+
+class AsyncLedger(AsyncCommands):
+    """`Ledger` for one event loop. It takes a URL or an AsyncEngine."""
+
+    def __init__(self, target: str | AsyncEngine, /, *, timeout: float = 30, pool_size: int = 10) -> None:
+        if not isinstance(target, str | AsyncEngine):
+            raise InvalidInput(f"AsyncLedger got a {type(target).__name__}. Give it a URL or an AsyncEngine.")
+        self._database = AsyncDatabase(target if isinstance(target, str) else target.sync_engine, timeout, pool_size)
+        super().__init__(Commands(CommandLoop(self._database)))
+        self.url = target if isinstance(target, str) else None
+        self._tentative = TentativeRuns()
+        self._server: LocalServer | None = None
+
+    @classmethod
+    def local(cls, path: FilePath, *, timeout: float = 30) -> Self:
+        """A ledger on a private server in a folder. The server starts, off the loop, on entry or first use."""
+        server = LocalServer(path)
+        ledger = cls(server.url, timeout=timeout)
+        ledger._server = ledger._unstarted = server
+        return ledger
+
+    def using(self, connection: AsyncConnection | AsyncSession) -> AsyncCommands:
+        """The commands, inside the caller's transaction. Deadlocks and serialization failures pass through."""
+        inner = getattr(connection, "sync_session", None) or getattr(connection, "sync_connection", None)
+        if inner is None:
+            raise InvalidInput(
+                f"using() got a {type(connection).__name__}. Give an AsyncSession or an open AsyncConnection."
+            )
+        return AsyncCommands(Commands(callers_loop(inner, self._tentative)))
+
+    async def consume(self, name: str) -> AsyncIterator[Delivery[Later[None]]]:
+        """The subscriber's unacknowledged events, in order within each run. Await each one's `ack()`."""
+        await self._start()
+        last = None
+        while page := await greenlet_spawn(pending, self._database, name, last):
+            for last in page:
+                yield Delivery.of(last, partial(self.acknowledge, name, last))
+
+    explain = _in_a_thread(Audits.explain)
+    what_if = _in_a_thread(Audits.what_if)
+    replay_all = _in_a_thread(Audits.replay_all)
+    verify = _in_a_thread(Audits.verify)
+    checkpoint = _in_a_thread(Audits.checkpoint)
+    export = _in_a_thread(Audits.export)
+    report = _in_a_thread(Audits.report)
+    import_file = _in_a_thread(Audits.import_file)
+    rebuild = _in_a_thread(Audits.rebuild)
+
+    async def close(self) -> None:
+        await greenlet_spawn(self._database.close)
+        if self._server:
+            await asyncio.to_thread(self._server.close)
+
+    async def __aenter__(self) -> Self:
+        await self._start()
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self.close()

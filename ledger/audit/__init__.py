@@ -1,0 +1,1 @@
+"""Reading the record: replay, what-if, verify, export, explanations and reports."""

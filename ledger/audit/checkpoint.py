@@ -1,0 +1,69 @@
+"""Every run's head, kept outside the database. A chain alone cannot show a removed tail or run."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Annotated
+
+from pydantic import Field
+
+from ledger.audit.difference import Difference
+from ledger.audit.envelope import read_enveloped, write_enveloped
+from ledger.files import FilePath
+from ledger.protocol.fields import Id, Model
+from ledger.store.database import Database, Session
+from ledger.store.ranges import Progress, run_ranges
+
+Digest = Annotated[str, Field(strict=True, pattern="^([0-9a-fA-F]{2})*$")]
+
+
+class Head(Model):
+    run_id: Id
+    seq: Annotated[int, Field(strict=True, ge=1, lt=2**31)]
+    hash: Digest
+
+
+def write_checkpoint(database: Database, path: FilePath, progress: Progress) -> int:
+    def heads(snapshot: Session) -> Iterator[dict[str, object]]:
+        for runs in run_ranges(snapshot, 50_000):
+            rows = snapshot.rows(
+                f"SELECT DISTINCT ON (run_id) run_id, seq, hash FROM ledger.events WHERE {runs.where()} "
+                "ORDER BY run_id DESC, seq DESC",
+                runs.params,
+            )
+            yield from ({"run_id": run_id, "seq": seq, "hash": hash.hex()} for run_id, seq, hash in reversed(rows))
+            progress(runs.events)
+
+    with database.transaction() as snapshot:
+        return write_enveloped(path, "checkpoint", heads(snapshot))
+
+
+def read_checkpoint(path: FilePath) -> Iterator[list[Head]]:
+    heads = read_enveloped(path, "checkpoint", Head, longest_line=10_000)
+    while batch := list(islice(heads, 2000)):
+        yield batch
+
+
+def check_heads(session: Session, heads: list[Head]) -> Iterator[Difference]:
+    rows = session.rows(
+        """
+        SELECT run_id, max(events.seq), (array_agg(hash) FILTER (WHERE events.seq = head.seq))[1]
+        FROM ledger.events JOIN unnest(%(runs)b::text[], %(seqs)b::integer[]) AS head (run_id, seq) USING (run_id)
+        WHERE events.run_id = ANY (%(runs)b::text[]) GROUP BY run_id
+        """,
+        {"runs": [head.run_id for head in heads], "seqs": [head.seq for head in heads]},
+    )
+    return compare_heads(heads, {run_id: (last, hash) for run_id, last, hash in rows})
+
+
+def compare_heads(heads: Iterable[Head], found: Mapping[str, tuple[int, bytes | None]]) -> Iterator[Difference]:
+    """`found` has each run's last seq, and its hash at the checkpoint's seq."""
+    for head in heads:
+        last, hash = found.get(head.run_id, (0, None))
+        if not last:
+            yield Difference(head.run_id, None, "run_removed", "it is in the checkpoint, and gone from the ledger")
+        elif last < head.seq:
+            yield Difference(
+                head.run_id, head.seq, "tail_removed", f"it is in the checkpoint, but the run ends at {last}"
+            )
+        elif hash != bytes.fromhex(head.hash):
+            yield Difference(head.run_id, head.seq, "rewritten", "the run up to here is not the one in the checkpoint")

@@ -1,0 +1,33 @@
+"""Something in the record that is not as it should be."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ledger.protocol.events import Facts
+from ledger.protocol.step import Result
+
+Kind = Literal[
+    "gap",
+    "hash",
+    "prose_altered",
+    "prose_missing",
+    "decision",
+    "unreadable",
+    "projection",
+    "run_removed",
+    "tail_removed",
+    "rewritten",
+]
+
+
+@dataclass(frozen=True)
+class Difference(Result):
+    run_id: str
+    seq: int | None
+    kind: Kind
+    detail: str
+    recorded: Facts | None = None
+    recomputed: Facts | None = None
+
+    def __str__(self) -> str:
+        return f"run {self.run_id!r}{f', event {self.seq}' if self.seq is not None else ''}: {self.detail}"

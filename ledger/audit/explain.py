@@ -1,0 +1,179 @@
+"""The story of one run: its outcome and why, who said what, what was ignored, and what shipped."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from ledger.audit.difference import Difference
+from ledger.audit.replay import replay
+from ledger.audit.wording import why
+from ledger.errors import InvalidInput, UnknownRun
+from ledger.protocol.events import CONSEQUENCES, Facts
+from ledger.protocol.fields import quoted
+from ledger.protocol.state import RunState
+from ledger.protocol.step import RecordedEvent, Result, step_of
+from ledger.store.database import Session
+from ledger.store.records import Record, micros_of, moment, recorded_event
+from ledger.store.streams import Stream, read_run
+
+
+@dataclass
+class RoundStory:
+    number: int
+    artifact: str | None
+    opened_at: datetime
+    checks: list[RecordedEvent] = field(default_factory=list)
+    votes: list[RecordedEvent] = field(default_factory=list)
+    errors: list[RecordedEvent] = field(default_factory=list)
+    outcomes: list[RecordedEvent] = field(default_factory=list)  # its closing, a deadline, a person's decision
+    reworks: list[RecordedEvent] = field(default_factory=list)  # attributions and their corrections
+
+
+@dataclass
+class IssueStory:
+    id: str
+    criterion: str
+    subject: str
+    raised_by: str
+    open: bool
+    history: dict[int, str] = field(default_factory=dict)  # by round: raised, restated or resolved
+
+
+@dataclass(frozen=True)
+class Explanation(Result):
+    run_id: str
+    status: str
+    reason: str | None
+    why: str
+    contested: bool
+    artifact: str | None
+    objective: str
+    policy: Facts
+    labels: Facts
+    as_of_seq: int
+    as_of: datetime
+    rounds: list[RoundStory]
+    issues: list[IssueStory]
+    ignored: list[RecordedEvent]  # uncounted and superseded
+    releases: list[RecordedEvent]
+    annotations: list[RecordedEvent]
+    redactions: list[RecordedEvent]
+    later: list[RecordedEvent]  # what came after `at`
+    differences: tuple[Difference, ...]  # from replaying the whole run
+
+
+def find_run(session: Session, run_or_artifact: str) -> list[Record]:
+    try:
+        return read_run(session, run_or_artifact)
+    except UnknownRun:
+        tables = ("rounds", "verdicts", "releases")
+        union = " UNION ".join(f"SELECT run_id FROM ledger.{table} WHERE artifact = %(artifact)s" for table in tables)
+        runs = [run_id for (run_id,) in session.rows(f"{union} ORDER BY 1 LIMIT 11", {"artifact": run_or_artifact})]
+    if not runs:
+        raise UnknownRun(f"The ledger has no run or artifact {run_or_artifact!r}. ledger.runs lists both.")
+    if len(runs) > 1:
+        names = ", ".join(map(repr, runs[:10])) + (" and more" if len(runs) > 10 else "")
+        raise InvalidInput(f"Artifact {run_or_artifact!r} is in several runs: {names}. Explain one of them.")
+    return read_run(session, runs[0])
+
+
+def _until(run: Sequence[Record], at: int | datetime | None) -> int:
+    if at is None:
+        return len(run)
+    if isinstance(at, datetime) and at.tzinfo:
+        known = max((n for n, record in enumerate(run, 1) if record.micros <= micros_of(at)), default=0)
+    elif type(at) is int:
+        known = min(at, len(run))
+    else:
+        raise InvalidInput(f"at is {quoted(str(at))}, but should be a seq, or a time with its zone, such as a final Z.")
+    if known < 1:
+        raise InvalidInput(f"Run {run[0].run_id!r} begins after {at}: at seq 1, {moment(run[0].micros).isoformat()}.")
+    # Consequences are recorded with their input, so the run never stood between the two.
+    while known < len(run) and run[known].type in CONSEQUENCES:
+        known += 1
+    return known
+
+
+def explain(run: Sequence[Record], at: int | datetime | None = None) -> Explanation:
+    known = _until(run, at)
+    stream = Stream(run[0].run_id)
+    stream.take_in(run[:known])
+    state = stream.state
+    everything = [recorded_event(record) for record in run]
+    events = everything[:known]
+    superseded = {event.facts.get("replaces") for event in events}
+    ignored = [event for event in events if event.facts.get("counted") is False or event.seq in superseded]
+    set_aside = {event.seq for event in ignored}
+    standing = [event for event in events if event.seq not in set_aside]
+
+    def of_type(event_type: str) -> list[RecordedEvent]:
+        return [event for event in events if event.type == event_type]
+
+    return Explanation(
+        run_id=state.run_id,
+        status=state.status,
+        reason=state.reason,
+        why=_why(state, events),
+        contested=state.contested,
+        artifact=state.artifact,
+        objective=events[0].prose.get("objective", ""),
+        policy=state.policy.to_dict(),
+        labels=events[0].facts.get("labels", {}),
+        as_of_seq=events[-1].seq,
+        as_of=events[-1].recorded_at,
+        rounds=_rounds(state, standing),
+        issues=_issues(state, standing),
+        ignored=ignored,
+        releases=of_type("run.released"),
+        annotations=of_type("run.annotated"),
+        redactions=of_type("text.redacted"),
+        later=everything[known:],
+        differences=replay(run).differences,
+    )
+
+
+def _why(state: RunState, events: list[RecordedEvent]) -> str:
+    if state.status != "reviewing":
+        return why(next(event for event in reversed(events) if "status" in event.facts))
+    waiting_for = step_of(state).waiting_for
+    return f"waiting for {', '.join(waiting_for)}" if waiting_for else f"round {state.round} has not closed"
+
+
+_PARTS = {
+    "check.recorded": "checks",
+    "review.submitted": "votes",
+    "review.errored": "errors",
+    "round.closed": "outcomes",
+    "deadline.passed": "outcomes",
+    "human.decided": "outcomes",
+    "rework.attributed": "reworks",
+    "rework.reattributed": "reworks",
+}
+
+
+def _rounds(state: RunState, events: list[RecordedEvent]) -> list[RoundStory]:
+    opened = [event for event in events if event.type == "round.opened"]
+    stories = {
+        round.number: RoundStory(round.number, round.artifact, event.recorded_at)
+        for round, event in zip(state.rounds, opened, strict=True)
+    }
+    for event in events:
+        if event.type in _PARTS and event.facts.get("round") in stories:
+            getattr(stories[event.facts["round"]], _PARTS[event.type]).append(event)
+    return list(stories.values())
+
+
+def _issues(state: RunState, events: list[RecordedEvent]) -> list[IssueStory]:
+    stories: dict[str, IssueStory] = {}
+    for event in events:
+        facts = event.facts
+        for issue_id, issue in zip(facts.get("issue_ids", ()), facts.get("issues", ()), strict=False):
+            subject, is_open = issue.get("subject", ""), issue_id in state.issues.open
+            story = stories.setdefault(
+                issue_id, IssueStory(issue_id, issue["criterion"], subject, facts["reviewer_agent_id"], is_open)
+            )
+            story.history.setdefault(facts["round"], "restated" if story.history else "raised")
+        if event.type == "round.closed":
+            for issue_id in facts.get("resolved_issue_ids", ()):
+                stories[issue_id].history[facts["round"]] = "resolved"
+    return list(stories.values())

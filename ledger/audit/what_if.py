@@ -1,0 +1,152 @@
+"""Replaying runs under another policy. Nothing is written."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from ledger.errors import InvalidInput, UnreadableRecord
+from ledger.protocol import commands
+from ledger.protocol.decide import decide
+from ledger.protocol.events import INPUTS, Command, Event, Facts, command_behind
+from ledger.protocol.evolve import evolve
+from ledger.protocol.fields import check_id
+from ledger.protocol.policy import Method, Policy
+from ledger.protocol.state import RunState
+from ledger.protocol.step import Result
+from ledger.store.records import Record, by_run, event_of, records
+from ledger.store.streams import MALFORMED
+
+Effect = Literal["better", "worse", "same"]
+
+
+@dataclass(frozen=True, slots=True)
+class Flip(Result):
+    """The first round of a run that would have ended otherwise. What followed it would not have happened."""
+
+    run_id: str
+    round: int
+    recorded: str
+    recorded_reason: str | None
+    would_be: str
+    would_be_reason: str | None
+    effect: Effect | None  # against the round's annotated verdict, if it has one
+
+
+@dataclass(frozen=True)
+class WhatIf(Result):
+    runs: int
+    better: int
+    worse: int
+    flips: tuple[Flip, ...]
+
+
+@dataclass(frozen=True)
+class Change:
+    policy: Facts  # the fields that replace each run's own
+    without: frozenset[str]
+
+
+def change_of(policy: Policy | None, method: Method | None, without_reviewer: str | Iterable[str]) -> Change:
+    if not isinstance(policy, Policy | None):
+        raise InvalidInput(f"policy is a {type(policy).__name__}, but should be a Policy.")
+    fields = policy.model_dump(mode="json", exclude_unset=True) if policy else {}
+    if method is not None:
+        fields["method"] = Policy(method=method).method
+    names = [without_reviewer] if isinstance(without_reviewer, str) else without_reviewer
+    change = Change(fields, frozenset(check_id("without_reviewer", name) for name in names))
+    if policy is None and not (change.policy or change.without):
+        raise InvalidInput("What if what? Give a method, a policy, or a reviewer to leave out.")
+    return change
+
+
+Partial = tuple[int, int, list[Flip], set[str]]
+
+
+def what_if_rows(change: Change, rows: Sequence[Sequence[object]]) -> Partial:
+    """The number of runs and of events, the flips, and which of the reviewers to leave out were met."""
+    runs, flips, met = 0, [], set[str]()
+    for run in by_run(records(rows)):
+        runs += 1
+        try:
+            if flip := _first_flip(run, change, met):
+                flips.append(flip)
+        except MALFORMED as error:
+            if isinstance(error, InvalidInput):
+                raise InvalidInput(f"Run {run[0].run_id!r} cannot be decided so. {error}") from None
+            raise UnreadableRecord(f"Run {run[0].run_id!r} is damaged. Run `review-ledger verify`.") from None
+    return runs, len(rows), flips, met
+
+
+def summed(change: Change, parts: Iterable[Partial]) -> WhatIf:
+    runs, flips, unmet = 0, [], set(change.without)
+    for part_runs, _, part_flips, met in parts:
+        runs += part_runs
+        flips += part_flips
+        unmet -= met
+    if unmet:  # Otherwise a misspelt id would read as "nothing changes".
+        raise InvalidInput(f"Reviewer {min(unmet)!r} took no part in these runs. ledger.reviewer_stats lists the ids.")
+    effects = [flip.effect for flip in flips]
+    return WhatIf(runs, effects.count("better"), effects.count("worse"), tuple(flips))
+
+
+def _changed(command: Command, change: Change, met: set[str]) -> Command | None:
+    facts = command.facts
+    if command.type == "run.opened":
+        facts["policy"] = facts["policy"] | change.policy
+    elif facts.get("reviewer_agent_id") in change.without:
+        met.add(facts["reviewer_agent_id"])
+        return None
+    elif "panel" in facts:
+        met.update(change.without.intersection(facts["panel"]))
+        facts["panel"] = [reviewer for reviewer in facts["panel"] if reviewer not in change.without]
+    return command
+
+
+def _first_flip(run: Sequence[Record], change: Change, met: set[str]) -> Flip | None:
+    events = [event_of(record) for record in run]
+    state = RunState(run[0].run_id)
+    recorded: Facts = {}
+    clock_started = run[0].micros
+
+    def apply(command: Command) -> None:
+        for event in decide(state, command):
+            evolve(state, event)
+
+    for record, event in zip(run, events, strict=True):
+        deadline = state.policy.deadline
+        if deadline and timedelta(microseconds=record.micros - clock_started) > deadline:
+            apply(commands.pass_deadline())
+        if event.type == "round.closed":
+            # The answer that completed the round may not complete it now. Nothing else came, so it closes as it is.
+            apply(commands.close_round(event.facts["round"]))
+        elif event.type in ("round.opened", "human.decided") and state.status != recorded["status"]:
+            break
+        elif event.type in _DECISIVE and (command := _changed(command_behind(event), change, met)):
+            apply(command)
+        if "status" in event.facts:
+            recorded = event.facts
+            if state.status != recorded["status"]:
+                break
+            if event.type == "human.decided":
+                clock_started = record.micros
+    if state.status == recorded["status"]:
+        return None
+    met.update(change.without.intersection(event.facts.get("reviewer_agent_id") for event in events))
+    effect = _effect(events, state.round, recorded["status"], state.status)
+    return Flip(
+        state.run_id, state.round, recorded["status"], recorded.get("reason"), state.status, state.reason, effect
+    )
+
+
+# The inputs that bear on an outcome. Deadlines are worked out again from the recorded times.
+_DECISIVE = INPUTS.keys() - {"deadline.passed", "run.released", "run.annotated", "rework.reattributed", "text.redacted"}
+
+
+def _effect(events: Sequence[Event], round: int, recorded: str, would_be: str) -> Effect | None:
+    annotations = [event.facts for event in events if event.type == "run.annotated" and event.facts["round"] == round]
+    truths = [facts["verdict"] for facts in annotations if "verdict" in facts]
+    if not truths:
+        return None
+    was_right, would_be_right = ((status == "accepted") == (truths[-1] == "pass") for status in (recorded, would_be))
+    return "same" if was_right == would_be_right else "better" if would_be_right else "worse"

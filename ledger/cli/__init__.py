@@ -1,0 +1,40 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import logging
+import sys
+
+import click
+
+from ledger.cli import audit, manage
+from ledger.cli.demo import demo
+from ledger.cli.output import notice
+from ledger.errors import DatabaseError, LedgerError, UnreadableRecord
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except LedgerError as error:
+            notice(f"Error: {error}")
+            sys.exit(3 if isinstance(error, DatabaseError) else 1 if isinstance(error, UnreadableRecord) else 2)
+        except KeyboardInterrupt:
+            notice("Interrupted.")
+            sys.exit(130)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="review-ledger")
+def main() -> None:
+    """Record agents' reviews in PostgreSQL, and find out why something shipped.
+
+    Each command uses --db URL, else LEDGER_URL, else a private local server in LEDGER_HOME.
+
+    Exit status: 0 fine, 1 a discrepancy was found, 2 bad input, 3 no usable database.
+    """
+    logging.getLogger("psycopg").setLevel(logging.ERROR)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+
+
+for _command in (demo, *manage.COMMANDS, *audit.COMMANDS):
+    main.add_command(_command)

@@ -1,0 +1,51 @@
+"""An incident, from the first question to the policy that would have stopped it."""
+
+import shlex
+import sys
+
+import click
+
+from ledger.cli import views
+from ledger.cli.manage import show_rows
+from ledger.cli.output import say
+from ledger.cli.target import home
+
+_EXCEPTIONS = "SELECT run_id, kind, detail FROM ledger.acceptance_exceptions ORDER BY 1, 2"
+
+
+def _step(question: str, *command: str) -> None:
+    say()
+    say(question, "heading")
+    say(f"$ review-ledger {shlex.join(command)}")
+
+
+@click.command()
+def demo() -> None:
+    """Record a small incident, and investigate it.
+
+    It keeps a local database of its own, so it never adds to a real ledger.
+    """
+    from ledger.cli.demo_history import record_history
+    from ledger.client import Ledger
+    from ledger.store.local.server import LocalServer
+    from ledger.store.query import query
+
+    folder = home() / "demo"
+    with LocalServer(folder) as server, Ledger(server.url) as ledger:
+        record_history(ledger)  # A second time, every command is a redelivery and nothing is added.
+        say("A made-up swarm reviewed six changes, and all six shipped. Then customers were charged twice.")
+        _step("1. What shipped without clean approval?", "sql", _EXCEPTIONS)
+        show_rows(query(server.url, _EXCEPTIONS))
+        _step("2. Why was the payment change accepted?", "explain", "retry-payments")
+        views.explanation(ledger.explain("retry-payments"))
+        _step("3. Would weighing votes by confidence have stopped it?", "what-if", "--method", "weighted")
+        views.flips(ledger.what_if(method="weighted"))
+        _step("4. What causes rework?", "sql", "SELECT * FROM ledger.rework_by_category")
+        show_rows(query(server.url, "SELECT * FROM ledger.rework_by_category"))
+        _step("5. Does a run with a veto and two reworks replay exactly?", "replay", "refund-api")
+        views.timeline(ledger.replay("refund-api"))
+    say()
+    say("To ask your own questions of this history (LEDGER_URL must be unset):", "heading")
+    program = "review-ledger" if sys.argv[0].endswith(".py") else shlex.quote(sys.argv[0])
+    for command in ("sql 'SELECT run_id, status, reason, p_rework FROM ledger.runs'", "report -o demo.html"):
+        say(f"  LEDGER_HOME={shlex.quote(str(folder))} {program} {command}")

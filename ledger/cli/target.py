@@ -1,0 +1,54 @@
+"""Which database a command works on."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ledger.cli.output import notice
+from ledger.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from ledger.client import Ledger
+
+db_option = click.option("--db", metavar="URL", help="The database. Default: LEDGER_URL, else the local server.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+
+
+def home() -> Path:
+    from platformdirs import user_data_path
+
+    return Path(os.environ.get("LEDGER_HOME") or user_data_path("review-ledger"))
+
+
+@contextmanager
+def database_url(db: str | None) -> Iterator[str]:
+    url = db if db is not None else os.environ.get("LEDGER_URL")
+    if url == "":  # Most likely an unset variable in a script, which must not quietly reach another ledger.
+        raise InvalidInput(
+            f"{'LEDGER_URL' if db is None else '--db'} is empty. Give a URL, or leave it out altogether."
+        )
+    if url:
+        yield url
+        return
+    from ledger.store.local.server import LocalServer
+
+    notice(f"Using the local ledger in {home()}")
+    with LocalServer(home()) as server:
+        yield server.url
+
+
+@contextmanager
+def opened(db: str | None) -> Iterator["Ledger"]:
+    from ledger.client import Ledger
+
+    with database_url(db) as url, Ledger(url) as ledger:
+        yield ledger
+
+
+def processes() -> int:
+    """More than four would wait for the one connection that holds the snapshot."""
+    return min(os.cpu_count() or 1, 4)

@@ -1,0 +1,147 @@
+"""The audit results as a terminal shows them."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from ledger.cli.output import counted, say, say_json, table
+
+if TYPE_CHECKING:
+    from ledger.audit.explain import Explanation, RoundStory
+    from ledger.audit.replay import Replay
+    from ledger.audit.verify import Verification
+    from ledger.audit.what_if import WhatIf
+    from ledger.protocol.step import RecordedEvent, Result
+
+R = TypeVar("R", bound="Result")
+
+_LINES_PER_PART = 8  # so that a large panel still fits a screen
+
+
+def show(result: R, as_json: bool, view: Callable[[R], None]) -> None:
+    if as_json:
+        say_json(result.to_dict())
+    else:
+        view(result)
+
+
+def timeline(replay: "Replay") -> None:
+    from ledger.audit.wording import describe
+
+    events = replay.events
+    say(f"Run {replay.run_id}: {replay.status}", replay.status)
+    day = None
+    for event in events:
+        if day != (day := event.recorded_at.date()):
+            say(f"{day} UTC")
+        differences = [difference for difference in replay.differences if difference.seq == event.seq]
+        mark = "DIFFERS" if differences else "same"
+        say(f"{event.seq:>4} {event.recorded_at:%H:%M:%S} {mark:<7} {event.type:<21} {describe(event)}", fit=True)
+        for difference in differences:
+            say(f"     {difference}", "alarm")
+    if replay.redacted:
+        say("The run was redacted, so categories that came from its text are taken as recorded.")
+    if replay.matches:
+        say(f"Recorded and recomputed agree on all {counted(len(events), 'event')}.")
+    else:
+        say(f"{counted(len(replay.differences), 'difference')} between recorded and recomputed.", "alarm")
+
+
+def replays(result: "Verification") -> None:
+    for difference in result.differences:
+        say(str(difference))
+    size = f"{counted(result.runs, 'run')} and {counted(result.events, 'event')}"
+    if result.ok:
+        say(f"No difference in {size}.", "accepted")
+    else:
+        unlisted = result.difference_count - len(result.differences)
+        say(
+            f"{counted(result.difference_count, 'difference')} in {size}{f'; {unlisted:,} not listed' * bool(unlisted)}.",
+            "alarm",
+        )
+
+
+def verification(result: "Verification") -> None:
+    replays(result)
+    if result.differences and all(difference.kind == "projection" for difference in result.differences):
+        say("Only projections differ. Check against a checkpoint that no events were removed, then run rebuild.")
+    if result.heads_checked is None:
+        say("Removed tails and removed runs were not checked: that takes a --checkpoint FILE that holds them.")
+    else:
+        say(f"Checked against the checkpoint: {counted(result.heads_checked, 'run')}.")
+
+
+def flips(result: "WhatIf") -> None:
+    def outcome(status: str, reason: str | None) -> str:
+        return f"{status} ({reason})" if reason else status
+
+    if result.flips:
+        rows = (
+            (
+                f.run_id,
+                f.round,
+                outcome(f.recorded, f.recorded_reason),
+                outcome(f.would_be, f.would_be_reason),
+                f.effect,
+            )
+            for f in result.flips
+        )
+        table(("run", "round", "recorded", "would be", "effect"), rows)
+    unknown = sum(flip.effect is None for flip in result.flips)
+    say(
+        f"{len(result.flips):,} of {counted(result.runs, 'run')} would flip: {result.better:,} for the better, "
+        f"{result.worse:,} for the worse, {unknown:,} not annotated."
+    )
+
+
+def _events(heading: str, events: Sequence["RecordedEvent"], indent: str = "  ") -> None:
+    from ledger.audit.wording import describe
+
+    if events and heading:
+        say(heading)
+    for event in events[:_LINES_PER_PART]:
+        superseded = "(superseded) " * (heading == "Ignored" and event.facts["counted"])
+        say(f"{indent}{superseded}{describe(event)}", fit=True)
+    if len(events) > _LINES_PER_PART:
+        say(f"{indent}and {len(events) - _LINES_PER_PART:,} more; see replay, or --json")
+
+
+def _round(round: "RoundStory") -> None:
+    from ledger.audit.wording import why
+
+    say(f"Round {round.number}{f', {round.artifact}' if round.artifact else ''}", fit=True)
+    _events("", sorted(round.checks, key=lambda event: event.facts["passed"]))
+    _events("", sorted(round.votes, key=lambda event: event.facts["verdict"]))  # Objections come first.
+    _events("", round.errors)
+    for event in round.outcomes:
+        say(f"  => {event.facts['status']}: {why(event)}", fit=True)
+    _events("", round.reworks, "  => rework ")
+
+
+def explanation(story: "Explanation") -> None:
+    say(f"Run {story.run_id}: {story.status.upper()}{', CONTESTED' * story.contested}", story.status)
+    say(f"Why: {story.why}")
+    for difference in story.differences[:_LINES_PER_PART]:
+        say(f"THE RECORD WAS ALTERED: {difference}", "alarm")
+    if story.objective:
+        say(f"Objective: {story.objective}", fit=True)
+    policy = story.policy
+    say(
+        f"Policy: {policy['method']}, at least {counted(policy['min_reviewers'], 'reviewer')}, "
+        f"{'the full panel, ' * policy['require_full_panel']}up to {counted(policy['max_review_cycles'], 'rework')}"
+    )
+    say()
+    for round in story.rounds:
+        _round(round)
+    for issue in [issue for issue in story.issues if issue.open][:_LINES_PER_PART]:
+        say(f"Open issue {issue.id} from {issue.raised_by}: {issue.criterion} {issue.subject}", fit=True)
+    _events("Ignored", story.ignored)
+    _events("Shipped", story.releases)
+    if not story.releases:
+        say("Shipped: no release was recorded")
+    _events("In hindsight", story.annotations)
+    _events("Redacted", story.redactions)
+    _events(f"Came later than event {story.as_of_seq}", story.later)
+    if not story.differences:
+        say(
+            f"As of event {story.as_of_seq}, {story.as_of:%Y-%m-%d %H:%M:%S} UTC. The chain is whole and replay agrees."
+        )

@@ -1,0 +1,175 @@
+"""Importing a file: check all of it, then write what is missing in bulk."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from ledger.errors import InvalidInput
+from ledger.files import FilePath, fault
+from ledger.importing.plan import Plan, Planner
+from ledger.importing.rows import read_rows
+from ledger.importing.spool import LARGEST_FILE, RunRows, Spool
+from ledger.protocol import commands
+from ledger.protocol.events import Command
+from ledger.protocol.fields import check_id
+from ledger.protocol.policy import Policy
+from ledger.protocol.reviews import ReviewDecision
+from ledger.protocol.state import RunState
+from ledger.protocol.step import Result
+from ledger.protocol.untidy import Names, tidy
+from ledger.store.bulk import NewRuns, existing_runs
+from ledger.store.command_loop import CommandLoop
+from ledger.store.database import Database
+from ledger.store.ranges import Progress, map_ahead
+
+_CONNECTIONS = 2
+_REVIEW_NAMES = Names(("run_id", "round", "supersedes", "approved", *ReviewDecision.model_fields))
+_TRUTH_NAMES = Names(("run_id", "round", "approved", *commands.Annotation.model_fields))
+
+_Batch = tuple[NewRuns, list[tuple[str, list[Command]]]]
+
+
+@dataclass(frozen=True)
+class Imported(Result):
+    runs: int
+    reviews_added: int
+    reviews_already_recorded: int
+    reviews_uncounted: int  # of those added
+    annotations_added: int
+    events_added: int
+    ignored_columns: tuple[str, ...]
+
+
+def _review(fields: dict[str, Any]) -> Command:
+    round, supersedes = fields.pop("round", None), fields.pop("supersedes", False)
+    return commands.submit_review(ReviewDecision(**fields), round, supersedes)
+
+
+def _truth(fields: dict[str, Any]) -> Command:
+    if "verdict" not in fields:
+        raise InvalidInput("verdict is missing.")
+    return commands.annotate(**fields)
+
+
+def _size(path: FilePath | None) -> int:
+    size = os.path.getsize(path) if path and os.path.isfile(path) else 0
+    if size > LARGEST_FILE:
+        raise InvalidInput(f"{path} has {size:,} bytes, and the limit is {LARGEST_FILE:,}. Split it between runs.")
+    return size
+
+
+class Importer:
+    """`progress` counts each row twice: when it is read, and when it is stored."""
+
+    def __init__(self, database: Database, encoding: str, progress: Progress) -> None:
+        self._database = database
+        self._encoding = encoding
+        self._progress = progress
+        self._ignored: dict[str, None] = {}
+        self._totals = Counter[str]()
+
+    def run(self, path: FilePath, truth: FilePath | None, policy: Policy | None) -> Imported:
+        planner = Planner(path, truth, policy)
+        self._database.rows("SELECT")  # A database that is of no use should say so before a long file is read.
+        try:
+            with Spool(_size(path) + _size(truth)) as spool:
+                try:
+                    rows = self._read(spool, path, _REVIEW_NAMES, _review)
+                    if truth is not None:
+                        self._read(spool, truth, _TRUTH_NAMES, _truth)
+                    for bucket in spool.buckets():
+                        self._check(planner, bucket)
+                except InvalidInput as error:
+                    said = str(error).replace(" Nothing was written.", "")
+                    raise InvalidInput(f"{said}\nNothing was stored.") from None
+                self._store(planner, spool)
+        except OSError as error:
+            raise InvalidInput(
+                f"Import needs temporary space: {error.strerror}. Set TMPDIR, and import again."
+            ) from None
+        totals = self._totals
+        return Imported(
+            runs=totals["runs"],
+            reviews_added=totals["reviews"],
+            reviews_already_recorded=rows - totals["reviews"],
+            reviews_uncounted=totals["uncounted"],
+            annotations_added=totals["annotations"],
+            events_added=totals["events"],
+            ignored_columns=tuple(self._ignored),
+        )
+
+    def _read(self, spool: Spool, path: FilePath, names: Names, build: Callable[[dict[str, Any]], Command]) -> int:
+        count = 0
+        for count, (line, row) in enumerate(read_rows(path, self._encoding), 1):
+            try:
+                fields, unknown = tidy(row, names)
+                if "run_id" not in fields:
+                    raise InvalidInput("run_id is missing.")
+                spool.add(check_id("run_id", fields.pop("run_id")), line, build(fields))
+            except InvalidInput as error:
+                raise fault(path, line, error) from None
+            if unknown and len(self._ignored) < 100:
+                self._ignored |= dict.fromkeys(name[:100] for name in unknown)
+            if count % 1000 == 0:
+                self._progress(1000)
+        if not count:
+            raise InvalidInput(f"{os.fspath(path)} has no rows.")
+        self._progress(count % 1000)
+        return count
+
+    def _runs(self, bucket: dict[str, RunRows]) -> Iterator[tuple[RunState, RunRows]]:
+        """Each run of the bucket as the ledger holds it. The bucket is emptied on the way, to free its memory."""
+        for stream in existing_runs(self._database, list(bucket)):
+            yield stream.state, bucket.pop(stream.state.run_id)
+        for run_id in list(bucket):
+            yield RunState(run_id), bucket.pop(run_id)
+
+    def _check(self, planner: Planner, bucket: dict[str, RunRows]) -> None:
+        for state, rows in self._runs(bucket):
+            if state.seq or not rows.surely_fits_a_new_run:
+                planner.plan(state, rows.commands())
+
+    def _store(self, planner: Planner, spool: Spool) -> None:
+        loop = CommandLoop(self._database)
+
+        def write(batch: _Batch) -> None:
+            new_runs, runs = batch
+            # Runs that exist, or that someone else has just begun, go the way of any other command.
+            if not (new_runs.run_ids and new_runs.append_to(self._database)):
+                for run_id, run_commands in runs:
+                    for command in run_commands:
+                        loop.execute(run_id, command)
+
+        # PostgreSQL writes on two connections while this thread decides.
+        with ThreadPoolExecutor(_CONNECTIONS) as pool:
+            for _ in map_ahead(pool, write, self._batches(planner, spool), _CONNECTIONS + 1):
+                pass
+
+    def _batches(self, planner: Planner, spool: Spool) -> Iterator[_Batch]:
+        batch: _Batch = (NewRuns(), [])
+        for bucket in spool.buckets():
+            for state, rows in self._runs(bucket):
+                is_new = not state.seq
+                plan = planner.plan(state, rows.commands())
+                self._count(plan, len(rows.rows))
+                if is_new:
+                    batch[0].add(state.run_id, plan.events)
+                    batch[1].append((state.run_id, plan.commands))
+                    if batch[0].full:
+                        yield batch
+                        batch = (NewRuns(), [])
+                elif plan.commands:
+                    yield NewRuns(), [(state.run_id, plan.commands)]
+        yield batch
+
+    def _count(self, plan: Plan, rows: int) -> None:
+        totals = self._totals
+        totals["runs"] += 1
+        totals["reviews"] += plan.reviews
+        totals["uncounted"] += plan.uncounted
+        totals["annotations"] += plan.annotations
+        totals["events"] += len(plan.events)
+        self._progress(rows)

@@ -1,0 +1,101 @@
+"""What one run's rows add to the ledger, decided exactly as live commands are."""
+
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from ledger.errors import Conflict, InvalidInput, WrongRound
+from ledger.files import FilePath, fault
+from ledger.protocol import commands
+from ledger.protocol.admission import admit
+from ledger.protocol.events import Command, Event
+from ledger.protocol.evolve import evolve
+from ledger.protocol.policy import Policy
+from ledger.protocol.redelivery import original_of
+from ledger.protocol.state import RunState
+
+
+@dataclass
+class Plan:
+    state: RunState
+    commands: list[Command] = field(default_factory=list)  # those that add something
+    events: list[Event] = field(default_factory=list)
+    reviews: int = 0
+    uncounted: int = 0
+    annotations: int = 0
+
+    def take(self, command: Command) -> list[Event]:
+        events = admit(self.state, command).events
+        if events:
+            for event in events:
+                evolve(self.state, event)
+            self.commands.append(command)
+            self.events += events
+        return events
+
+
+class Planner:
+    def __init__(self, path: FilePath, truth: FilePath | None, policy: Policy | None) -> None:
+        self._paths = {"review.submitted": path, "run.annotated": truth or ""}
+        self._policy = policy
+        self._opening = commands.open_run(policy=policy)
+
+    def plan(self, state: RunState, rows: list[tuple[int, Command]]) -> Plan:
+        plan = Plan(state)
+        reviews = [row for row in rows if row[1].type == "review.submitted"]
+        line, command = rows[0]
+        try:
+            if reviews:
+                self._open(plan)
+            reviews.sort(key=_round_of)
+            several_rounds = bool(reviews) and _round_of(reviews[-1]) > 1
+            for round, of_round in groupby(reviews, _round_of):
+                if round > len(state.rounds):
+                    of_round = iter(listed := list(of_round))
+                    line, command = listed[0]
+                    plan.take(Command("round.opened", {"round": round}, {}))
+                for line, command in of_round:  # noqa: B007
+                    _review(plan, command, several_rounds)
+                plan.take(commands.close_round(round))
+            truths: dict[int, str | None] = {}
+            for line, command in rows[len(reviews) :]:  # noqa: B007
+                _truth(plan, command, truths)
+        except InvalidInput as error:
+            raise fault(self._paths[command.type], line, error) from None
+        return plan
+
+    def _open(self, plan: Plan) -> None:
+        if not plan.state.seq:
+            plan.take(self._opening)
+        elif self._policy:
+            for name in sorted(self._policy.model_fields_set):
+                if getattr(self._policy, name) != (recorded := getattr(plan.state.policy, name)):
+                    raise Conflict(
+                        f"Run {plan.state.run_id!r} was recorded with {name}={recorded!r}. Import it so, "
+                        "or use `review-ledger what-if` to see it under another policy."
+                    )
+
+
+def _round_of(row: tuple[int, Command]) -> int:
+    return row[1].facts.get("round", 1)  # type: ignore[no-any-return]
+
+
+def _review(plan: Plan, command: Command, several_rounds: bool) -> None:
+    if "round" not in command.facts:
+        if several_rounds:
+            raise WrongRound(f"round is missing, and run {plan.state.run_id!r} has several in this file. Fill it in.")
+        pinned = Command(command.type, {"round": 1} | command.facts, command.prose)
+        # After a rework, a row without a round is ambiguous, unless an earlier import recorded it.
+        if not plan.state.cycles or original_of(plan.state, pinned):
+            command = pinned
+    if events := plan.take(command):
+        plan.reviews += 1
+        plan.uncounted += not events[0].facts["counted"]
+
+
+def _truth(plan: Plan, command: Command, truths: dict[int, str | None]) -> None:
+    facts = {"round": plan.state.round} | command.facts
+    if truths.setdefault(facts["round"], facts["verdict"]) != facts["verdict"]:
+        raise Conflict(f"verdict contradicts an earlier row for run {plan.state.run_id!r}. Keep one.")
+    # Any earlier copy counts, so that importing again does not undo a person's later annotation.
+    if not any(event.type == command.type and event.facts == facts for event in plan.state.history):
+        plan.annotations += bool(plan.take(command))

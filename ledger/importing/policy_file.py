@@ -1,0 +1,34 @@
+"""A policy from a JSON or TOML file."""
+
+import os
+import tomllib
+from pathlib import Path
+
+from ledger.errors import InvalidInput
+from ledger.files import LINE_LENGTH, FilePath, reading
+from ledger.protocol.fields import quoted
+from ledger.protocol.policy import Policy
+from ledger.protocol.untidy import Names, json_value, tidy
+
+_NAMES = Names(Policy.model_fields)
+
+
+def read_policy(path: FilePath) -> Policy:
+    with reading(path) as file:
+        text = file.read(LINE_LENGTH + 1)
+    try:
+        if len(text) > LINE_LENGTH:
+            raise InvalidInput(f"It is longer than the limit of {LINE_LENGTH:,} characters.")
+        given = tomllib.loads(text) if Path(path).suffix.lower() == ".toml" else json_value(text)
+        if not isinstance(given, dict):
+            raise InvalidInput("It should hold one object with the fields of a Policy.")
+        fields, unknown = tidy(given, _NAMES)
+        if unknown:
+            raise InvalidInput(
+                f"A policy has no field {quoted(next(iter(unknown)))}: only {', '.join(Policy.model_fields)}."
+            )
+        if any(_NAMES.lookup(name) == "deadline" for name in given):
+            fields.setdefault("deadline", None)  # Here null says something: no deadline.
+        return Policy(**fields)
+    except (InvalidInput, tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InvalidInput(f"{os.fspath(path)}: {error}") from None

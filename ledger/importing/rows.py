@@ -1,0 +1,99 @@
+"""The rows of a JSON Lines, JSON or CSV file, each with the line on which it starts."""
+
+import csv
+import json
+import os
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+
+from ledger.errors import InvalidInput
+from ledger.files import LINE_LENGTH, FilePath, fault, json_lines, lines, reading
+from ledger.protocol.untidy import JSON, Names
+
+Rows = Iterator[tuple[int, dict[str, Any]]]
+
+ARRAY_LENGTH = 64_000_000
+_HEADER_WITHIN = 30
+_RUN_ID = Names(["run_id"])
+_gap = re.compile(r"\s*(,?)\s*").match
+
+
+def read_rows(path: FilePath, encoding: str) -> Rows:
+    with reading(path, encoding) as file:
+        if not file.seekable():
+            raise InvalidInput(f"{os.fspath(path)} is a pipe. Save it to a file first.")
+        start = file.read(4096).lstrip("\ufeff").lstrip()
+        file.seek(0)
+        if "\0" in start[:4]:
+            raise UnicodeError
+        if start.startswith("{"):
+            yield from json_lines(path, file)
+        elif start.startswith("[") and Path(path).suffix.lower() not in (".csv", ".tsv"):
+            yield from _array(path, file)
+        elif start:
+            yield from _table(path, file)
+
+
+def _array(path: FilePath, file: IO[str]) -> Rows:
+    text = file.read(ARRAY_LENGTH + 1)
+    if len(text) > ARRAY_LENGTH:
+        raise InvalidInput(f"{os.fspath(path)} is a JSON array of over {ARRAY_LENGTH:,} characters. Use JSON Lines.")
+    # Item by item, since an error must name its line.
+    line, counted, end = 1, 0, text.index("[") + 1
+    while gap := _gap(text, end):
+        line, counted = line + text.count("\n", counted, gap.end()), gap.end()
+        if text.startswith("]", counted):
+            if text[counted + 1 :].strip():
+                raise fault(path, line, "There is more after the end of the array.")
+            return
+        if bool(gap[1]) == (text[end - 1] == "[") or not text.startswith("{", counted):
+            raise fault(path, line, "The array should hold objects, with one comma between each two, and end in ].")
+        try:
+            row, end = JSON.raw_decode(text, counted)
+        except json.JSONDecodeError as error:
+            raise fault(path, error.lineno, f"This is not valid JSON: {error.msg}.") from None
+        except (RecursionError, ValueError) as error:
+            raise fault(path, line, error if isinstance(error, InvalidInput) else "It is nested too deeply.") from None
+        yield line, row
+
+
+def _header(path: FilePath, top: list[str]) -> tuple[int, str]:
+    """The header is the first line with a run_id cell, and that also tells the separator."""
+    for index, line in enumerate(top):
+        for separator in ",;\t|":
+            cells = line.split(separator)
+            if len(cells) > 1 and any(_RUN_ID.lookup(cell.replace('"', "")) for cell in cells):
+                return index, separator
+    raise InvalidInput(
+        f"{os.fspath(path)} is not JSON, and none of its first {_HEADER_WITHIN} lines is a header with a run_id column. "
+        "Give JSON Lines, a JSON array, or CSV with commas, semicolons or tabs."
+    )
+
+
+def _table(path: FilePath, file: IO[str]) -> Rows:
+    remaining = lines(path, file)
+    top = list(islice(remaining, _HEADER_WITHIN))
+    above, separator = _header(path, top)
+    csv.field_size_limit(max(csv.field_size_limit(), LINE_LENGTH))
+    reader = csv.reader(chain(top[above:], remaining), delimiter=separator, skipinitialspace=True, strict=True)
+    number = above + 1
+    try:
+        header = [name.strip() for name in next(reader)]
+        if twice := [name for name in header[:1000] if name and header.count(name) > 1]:
+            raise fault(path, number, f"The column {twice[0]!r} appears twice. Keep one.")
+        width = max(place for place, name in enumerate(header, 1) if name)
+        names = [name or f"(column {place})" for place, name in enumerate(header[:width], 1)]
+        number = above + reader.line_num + 1
+        for cells in reader:
+            if "".join(cells[width:]).strip():
+                raise fault(
+                    path, number, f"It has more cells than the header. Quote any text that holds {separator!r}."
+                )
+            if "".join(cells).strip() and [cell.strip() for cell in cells] != header:
+                yield number, dict(zip(names, chain(cells, [""] * (width - len(cells))), strict=False))
+            number = above + reader.line_num + 1
+    except csv.Error as error:
+        raise fault(path, number, f"This is not valid CSV: {error}. Check its quotes.") from None

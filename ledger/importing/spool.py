@@ -1,0 +1,68 @@
+"""Bringing each run's rows together without holding the file in memory."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from zlib import crc32
+
+import orjson
+
+from ledger.errors import InvalidInput
+from ledger.protocol import limits
+from ledger.protocol.events import Command
+
+_BUCKET_BYTES = 8_000_000
+_MOST_BUCKETS = 200  # within the smallest usual limit on open files
+LARGEST_FILE = 10_000_000_000
+
+
+class RunRows:
+    """A run's rows, in the file's order. They are parsed only when they are needed."""
+
+    __slots__ = ("later_rounds", "rows", "size")
+
+    def __init__(self) -> None:
+        self.rows: list[bytes] = []
+        self.size = 0
+        self.later_rounds = False
+
+    def commands(self) -> list[tuple[int, Command]]:
+        return [(line, Command(kind, facts, prose)) for line, kind, facts, prose in map(orjson.loads, self.rows)]
+
+    @property
+    def surely_fits_a_new_run(self) -> bool:
+        """Reviews of round 1 can be refused by no rule. The truth is spooled last, so it has a review before it."""
+        starts_with_review = b',"review.submitted",' in self.rows[0][:40]
+        return starts_with_review and not self.later_rounds and len(self.rows) < limits.EVENTS_PER_RUN // 2
+
+
+class Spool(ExitStack):
+    """Unnamed temporary files, with all of a run's rows in one of them."""
+
+    def __init__(self, input_bytes: int) -> None:
+        super().__init__()
+        count = min(input_bytes // _BUCKET_BYTES + 1, _MOST_BUCKETS)
+        self._files = [self.enter_context(tempfile.TemporaryFile(buffering=65536)) for _ in range(count)]  # noqa: SIM115
+
+    def add(self, run_id: str, line: int, command: Command) -> None:
+        key = run_id.encode()
+        later = command.facts.get("round", 1) > 1
+        row = orjson.dumps((line, command.type, command.facts, command.prose))
+        self._files[crc32(key) % len(self._files)].write(b"%b\t%d%b\n" % (key, later, row))
+
+    def buckets(self) -> Iterator[dict[str, RunRows]]:
+        for file in self._files:
+            file.seek(0)
+            runs: dict[bytes, RunRows] = {}
+            for entry in file:
+                key, _, row = entry.partition(b"\t")
+                run = runs.get(key) or runs.setdefault(key, RunRows())
+                run.rows.append(row[1:])
+                run.later_rounds |= row.startswith(b"1")
+                run.size += len(row)
+                if run.size > limits.BYTES_PER_RUN or len(run.rows) > limits.EVENTS_PER_RUN:
+                    raise InvalidInput(
+                        f"Run {key.decode()!r} passes the limit of {limits.EVENTS_PER_RUN:,} events or "
+                        f"{limits.BYTES_PER_RUN:,} bytes. Split it into several runs."
+                    )
+            yield {key.decode(): runs[key] for key in sorted(runs)}

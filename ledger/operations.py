@@ -1,0 +1,259 @@
+"""The library's methods, written once. `Ledger` calls them directly, and `AsyncLedger` awaits them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import partial
+
+from ledger.audit.checkpoint import write_checkpoint
+from ledger.audit.explain import Explanation, explain, find_run
+from ledger.audit.export import write_export
+from ledger.audit.replay import Replay, replay
+from ledger.audit.sweep import RANGE_EVENTS, sweep
+from ledger.audit.verify import Verification, verify
+from ledger.audit.what_if import Partial, WhatIf, change_of, summed, what_if_rows
+from ledger.files import FilePath, writing
+from ledger.importing.importer import Imported, Importer
+from ledger.protocol import commands
+from ledger.protocol.categories import ReworkCategory
+from ledger.protocol.commands import HumanDecision, Tasks
+from ledger.protocol.events import Command
+from ledger.protocol.fields import Verdict, check_id
+from ledger.protocol.policy import Method, Policy
+from ledger.protocol.reviews import Check, ReviewDecision
+from ledger.protocol.step import RecordedEvent, Step
+from ledger.store import subscriptions
+from ledger.store.command_loop import Executor
+from ledger.store.database import Database
+from ledger.store.ranges import Progress, no_progress, read_range, run_ranges
+from ledger.store.rebuild import Rebuilt, rebuild
+from ledger.store.streams import read_run
+
+
+class Commands:
+    """What an orchestrator calls. Each command returns the run as it stands, and repeating one writes nothing.
+
+    `round=` may be left out until a rework has been ordered. Pass it wherever messages can repeat.
+    """
+
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
+
+    def _execute(self, run_id: str, command: Command) -> Step:
+        return self._executor.execute(check_id("run_id", run_id), command)
+
+    def open_run(
+        self,
+        run_id: str,
+        *,
+        objective: str = "",
+        tasks: Tasks | None = None,
+        policy: Policy | None = None,
+        labels: Mapping[str, str] | None = None,
+        trace_id: str | None = None,
+    ) -> Step:
+        """Fix a run's terms. `tasks` maps each task to its agent, or lists tasks whose agents are unknown."""
+        return self._execute(run_id, commands.open_run(objective, tasks, policy, labels, trace_id))
+
+    def open_round(
+        self,
+        run_id: str,
+        round: int,
+        *,
+        artifact: str | None = None,
+        panel: Sequence[str] | None = None,
+        tasks: Tasks | None = None,
+        content: str = "",
+    ) -> Step:
+        """Say what is under review, and by whom. With a panel, the round closes with its last answer."""
+        return self._execute(run_id, commands.open_round(round, artifact, panel, tasks, content))
+
+    def record_check(self, run_id: str, check: Check, *, round: int | None = None) -> Step:
+        """A failure rejects its round, and makes the check required in every later one."""
+        return self._execute(run_id, commands.record_check(check, round))
+
+    def submit_review(
+        self, run_id: str, decision: ReviewDecision, *, round: int | None = None, supersedes: bool = False
+    ) -> Step:
+        """Store a review, counted or not. `supersedes` replaces the reviewer's earlier vote in an open round."""
+        return self._execute(run_id, commands.submit_review(decision, round, supersedes))
+
+    def record_review_error(
+        self, run_id: str, reviewer_agent_id: str, error: str | BaseException, *, round: int | None = None
+    ) -> Step:
+        """A time-out or unreadable answer. It answers for its seat, is never a vote, and a later vote replaces it."""
+        return self._execute(run_id, commands.record_review_error(reviewer_agent_id, error, round))
+
+    def close_round(self, run_id: str, *, round: int | None = None) -> Step:
+        """Decide the round on what it has."""
+        return self._execute(run_id, commands.close_round(round))
+
+    def expire_overdue(self) -> tuple[Step, ...]:
+        """End every run whose deadline has passed, and return their steps."""
+        overdue = self._executor.session.rows("SELECT * FROM ledger.overdue_runs()")
+        steps = [self._execute(run_id, commands.pass_deadline()) for (run_id,) in overdue]
+        return tuple(step for step in steps if step.events)
+
+    def record_human_decision(
+        self,
+        run_id: str,
+        decision: HumanDecision,
+        *,
+        by: str,
+        reason: str,
+        targets: Sequence[str] = (),
+        root_cause: ReworkCategory | str | None = None,
+        round: int | None = None,
+    ) -> Step:
+        """Accept a run in human_review, or order one more rework of `targets`; or reject any undecided run."""
+        command = commands.record_human_decision(
+            round, decision=decision, by=by, reason=reason, targets=targets, root_cause=root_cause
+        )
+        return self._execute(run_id, command)
+
+    def record_release(self, run_id: str, artifact: str, *, by: str | None = None, note: str = "") -> Step:
+        """Record what shipped. It is a fact, so it is stored whether or not it was approved."""
+        return self._execute(run_id, commands.record_release(artifact=artifact, by=by, note=note))
+
+    def annotate(
+        self,
+        run_id: str,
+        verdict: Verdict | None = None,
+        *,
+        note: str = "",
+        incident: str | None = None,
+        by: str | None = None,
+        round: int | None = None,
+    ) -> Step:
+        """Record, in hindsight, the verdict that was right for a round (by default the latest), a note or a link."""
+        return self._execute(run_id, commands.annotate(round, verdict=verdict, note=note, incident=incident, by=by))
+
+    def reattribute(
+        self,
+        run_id: str,
+        target_task_id: str,
+        root_cause: ReworkCategory | str,
+        *,
+        by: str,
+        reason: str,
+        source_task_id: str | None = None,
+        introduced_by_agent_id: str | None = None,
+        round: int | None = None,
+    ) -> Step:
+        """A person's correction of a rework's cause. The count stays as it is."""
+        command = commands.reattribute(
+            round,
+            target_task_id=target_task_id,
+            root_cause=root_cause,
+            source_task_id=source_task_id,
+            introduced_by_agent_id=introduced_by_agent_id,
+            by=by,
+            reason=reason,
+        )
+        return self._execute(run_id, command)
+
+    def redact(self, run_id: str, *, by: str, reason: str) -> Step:
+        """Erase the run's free text for good. The run still verifies and replays."""
+        return self._execute(run_id, commands.redact(by, reason))
+
+    def status(self, run_id: str) -> Step:
+        """The run as it stands, without writing. This is how to resume after a crash."""
+        return self._executor.status(check_id("run_id", run_id))
+
+    def replay(self, run_id: str) -> Replay:
+        """Check the run's chain, decide its recorded inputs again, and compare every event."""
+        return replay(read_run(self._executor.session, run_id))
+
+    def subscribe(self, name: str, types: Iterable[str]) -> None:
+        """From now on, keep events of these types for the subscriber until it acknowledges them."""
+        subscriptions.subscribe(self._executor.session, name, types)
+
+    def unsubscribe(self, name: str) -> None:
+        """Remove the subscriber, and whatever it has not acknowledged."""
+        subscriptions.unsubscribe(self._executor.session, name)
+
+    def acknowledge(self, name: str, event: RecordedEvent) -> None:
+        """What a delivery's `ack()` does. Through `using`, it commits with the effect of handling the event."""
+        subscriptions.acknowledge(self._executor.session, name, event)
+
+
+class Audits:
+    """Work that may read or write much. `progress` is called with the number of events, or rows, just done.
+
+    With `processes` above 1, a large ledger is replayed in spawned processes, so guard the main module.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def explain(self, run_or_artifact: str, *, at: int | datetime | None = None) -> Explanation:
+        """A run's outcome and its grounds, as they stood at a seq or a time."""
+        return explain(find_run(self._database, run_or_artifact), at)
+
+    def what_if(
+        self,
+        run_id: str | None = None,
+        *,
+        method: Method | None = None,
+        policy: Policy | None = None,
+        without_reviewer: str | Iterable[str] = (),
+        processes: int = 1,
+        progress: Progress = no_progress,
+    ) -> WhatIf:
+        """The runs that would have ended otherwise. Only the fields that `policy` sets replace a run's own."""
+        change = change_of(policy, method, without_reviewer)
+        if run_id is not None:
+            return summed(change, [what_if_rows(change, read_run(self._database, run_id))])
+
+        def parts() -> Iterator[Partial]:
+            with self._database.transaction() as snapshot:
+                batches = (read_range(snapshot, runs) for runs in run_ranges(snapshot, RANGE_EVENTS))
+                for part in sweep(partial(what_if_rows, change), batches, processes):
+                    progress(part[1])
+                    yield part
+
+        return summed(change, parts())
+
+    def replay_all(self, *, processes: int = 1, progress: Progress = no_progress) -> Verification:
+        """Replay every run."""
+        return verify(self._database, None, False, processes, progress)
+
+    def verify(
+        self, checkpoint: FilePath | None = None, *, processes: int = 1, progress: Progress = no_progress
+    ) -> Verification:
+        """Chains, replay and projections, in one snapshot. Only a checkpoint shows removed tails and runs."""
+        return verify(self._database, checkpoint, True, processes, progress)
+
+    def checkpoint(self, path: FilePath, *, progress: Progress = no_progress) -> int:
+        """Save every run's head, and return how many. Keep the file where the database's owner cannot change it."""
+        return write_checkpoint(self._database, path, progress)
+
+    def export(self, run_id: str, path: FilePath) -> int:
+        """Save a run for `replay_file`, `verify_file` and `explain_file`, and return its number of events."""
+        return write_export(read_run(self._database, run_id), path)
+
+    def report(self, path: FilePath, run_id: str | None = None) -> None:
+        """Write one self-contained HTML page on a run, or on the whole ledger."""
+        from ledger.audit.report import ledger_report, run_report  # Jinja takes a while to import.
+
+        with writing(path) as file:
+            if run_id is None:
+                with self._database.transaction() as snapshot:
+                    file.write(ledger_report(snapshot).encode())
+            else:
+                file.write(run_report(read_run(self._database, run_id)).encode())
+
+    def import_file(
+        self,
+        path: FilePath,
+        *,
+        truth: FilePath | None = None,
+        policy: Policy | None = None,
+        encoding: str = "utf-8-sig",
+        progress: Progress = no_progress,
+    ) -> Imported:
+        """Record a file of reviews and close their rounds. A bad file stores nothing; a repeat adds what is missing."""
+        return Importer(self._database, encoding, progress).run(path, truth, policy)
+
+    def rebuild(self, *, progress: Progress = no_progress) -> Rebuilt:
+        """Make the projections what the events give, without blocking readers or writers."""
+        return rebuild(self._database, progress)

@@ -1,0 +1,1 @@
+"""PostgreSQL: appending, reading, rebuilding and migrating."""

@@ -1,0 +1,88 @@
+"""The database for asyncio.
+
+The library's logic is ordinary blocking code. SQLAlchemy's greenlet bridge runs it on the event loop and suspends
+it at each of the calls below, as it does for its own AsyncConnection.
+"""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from sqlalchemy import Engine, PoolProxiedConnection
+from sqlalchemy.ext.asyncio import create_async_engine
+from sqlalchemy.util import await_only, greenlet_spawn
+
+from ledger.errors import Unavailable
+from ledger.store.database import Database, Lock, Params, Rows, engine_options
+
+T = TypeVar("T")
+
+
+class _Lock:
+    def __init__(self) -> None:
+        self._lock = asyncio.Lock()
+
+    def acquire(self, *, timeout: float) -> bool:
+        if not self._lock.locked():
+            return await_only(self._lock.acquire())
+        return timeout > 0 and await_only(self._wait(timeout))
+
+    async def _wait(self, timeout: float) -> bool:
+        try:
+            async with asyncio.timeout(timeout):
+                return await self._lock.acquire()
+        except TimeoutError:
+            return False
+
+    def release(self) -> None:
+        self._lock.release()
+
+
+async def _fetch(cursor: Any, sql: str, params: Params, prepare: bool) -> Rows:
+    await cursor.execute(sql, params or None, prepare=prepare, binary=bool(params))
+    return await cursor.fetchall() if cursor.pgresult.nfields else []  # type: ignore[no-any-return]
+
+
+class AsyncDatabase(Database):
+    def _create_engine(self, url: str, pool_size: int) -> Engine:
+        options = engine_options(url, pool_size, self.timeout)
+        return create_async_engine(**options, isolation_level="AUTOCOMMIT", pool_reset_on_return=None).sync_engine
+
+    def set_autocommit(self, driver: Any, value: bool) -> None:
+        await_only(driver.set_autocommit(value))
+
+    def fetch(self, cursor: Any, sql: str, params: Params, prepare: bool) -> Rows:
+        return await_only(_fetch(cursor, sql, params, prepare))
+
+    def sleep(self, seconds: float) -> None:
+        await_only(asyncio.sleep(seconds))
+
+    def lock(self) -> Lock:
+        return _Lock()
+
+
+class Bridge(Database):
+    """An AsyncDatabase as a worker thread uses it: long work computes off the loop, and only its I/O runs on it."""
+
+    def __init__(self, database: AsyncDatabase) -> None:
+        super().__init__(database.engine, database.timeout)
+        self._database = database
+        self._loop = asyncio.get_running_loop()
+        self.cancelled = False
+
+    def _on_loop(self, call: Callable[..., T], *args: Any) -> T:
+        return asyncio.run_coroutine_threadsafe(greenlet_spawn(call, *args), self._loop).result()
+
+    def take(self) -> PoolProxiedConnection:
+        return self._on_loop(self._database.take)
+
+    def give_back(self, pooled: PoolProxiedConnection, usable: bool) -> None:
+        self._on_loop(self._database.give_back, pooled, usable)
+
+    def set_autocommit(self, driver: Any, value: bool) -> None:
+        self._on_loop(self._database.set_autocommit, driver, value)
+
+    def fetch(self, cursor: Any, sql: str, params: Params, prepare: bool) -> Rows:
+        if self.cancelled:
+            raise Unavailable("the call was cancelled")
+        return self._on_loop(self._database.fetch, cursor, sql, params, prepare)

@@ -1,0 +1,162 @@
+"""Read, decide, append: the one loop behind every command, in our transactions or the caller's."""
+
+import time
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Protocol
+
+from ledger.errors import InvalidInput, Unavailable, UnknownRun
+from ledger.protocol import commands
+from ledger.protocol.admission import admit
+from ledger.protocol.events import Command, Event
+from ledger.protocol.step import RecordedEvent, Step, step_of
+from ledger.store.database import Database, Lock, Session
+from ledger.store.failures import Interrupted
+from ledger.store.records import Record, recorded_event
+from ledger.store.streams import HeadMoved, Overdue, Stream
+
+CACHED_RUNS = 1024
+
+# Repeating one of these is recognised only while no other of its kind has come between.
+_NOT_ALWAYS_REPEATABLE = ("run.annotated", "run.released", "rework.reattributed")
+
+
+class Executor(Protocol):
+    def execute(self, run_id: str, command: Command) -> Step: ...
+    def status(self, run_id: str) -> Step: ...
+    @property
+    def session(self) -> Session: ...
+
+
+class Call:
+    """One command on its way into one run."""
+
+    __slots__ = ("_command", "_stream", "_written", "unanswered")
+
+    def __init__(self, stream: Stream, command: Command) -> None:
+        self._stream = stream
+        self._command = command
+        self._written: tuple[RecordedEvent, ...] = ()
+        self.unanswered: list[tuple[int, list[bytes]]] = []  # appends that may or may not have committed
+
+    def attempt(self, session: Session, catch_up: bool, lock: bool = False) -> Step | None:
+        """The step, or None if the run has moved, or may have, since we last read it."""
+        stream = self._stream
+        if catch_up and (step := self._recovered(stream.catch_up(session, lock))):
+            return step
+        try:
+            try:
+                return self._decide(session, confirmed=catch_up)
+            except Overdue:
+                self._written += stream.append(session, admit(stream.state, commands.pass_deadline()).events)
+                return self._decide(session, confirmed=True)
+        except HeadMoved:
+            return None
+        finally:
+            if stream.sent:
+                self.unanswered.append(stream.sent)
+                stream.sent = None
+
+    def _decide(self, session: Session, confirmed: bool) -> Step | None:
+        stream, command = self._stream, self._command
+        if command.type == "deadline.passed" and not stream.is_overdue(session):
+            return step_of(stream.state) if confirmed else None
+        try:
+            events, original = admit(stream.state, command)
+        except InvalidInput:
+            if not confirmed:
+                return None
+            if stream.is_overdue(session):
+                raise Overdue from None
+            raise
+        if not events:
+            return step_of(stream.state, self._written, original) if confirmed else None
+        written = self._written + stream.append(session, events)
+        return step_of(stream.state, written, next(event for event in events if event.type == command.type))
+
+    def _recovered(self, news: list[Record]) -> Step | None:
+        """The step of an append whose reply was lost, if it did commit."""
+        for head, lines in self.unanswered:
+            ours = [record for record in news if head < record.seq <= head + len(lines) // 4]
+            stored = [part.encode() for r in ours for part in (r.type, str(r.version), r.facts, r.prose or "")]
+            if stored == lines:
+                self._written += tuple(map(recorded_event, ours))
+                for event in self._written:
+                    if event.type == self._command.type:
+                        return step_of(self._stream.state, self._written, Event(event.type, event.facts, event.prose))
+        return None
+
+
+class CommandLoop:
+    """Commands in the ledger's own transactions. Contention and lost connections are handled here."""
+
+    def __init__(self, database: Database) -> None:
+        self.session = database
+        self._forks = -1
+
+    def _slot(self, run_id: str) -> tuple[Lock, Stream]:
+        if self._forks != self.session.forks:  # A lock that another thread held at a fork is never released.
+            self._cache: Callable[[str], tuple[Lock, Stream]] = run_cache(self.session.lock)
+            self._forks = self.session.forks
+        return self._cache(run_id)
+
+    def execute(self, run_id: str, command: Command) -> Step:
+        database = self.session
+        lock, stream = self._slot(run_id)
+        give_up = time.monotonic() + database.timeout
+        if not lock.acquire(timeout=database.timeout):
+            raise Unavailable(f"earlier calls on run {run_id!r} are still waiting for it.")
+        call = Call(stream, command)
+        try:
+            # First on what we hold, in one round trip. Then after catching up. From then on under the run's lock.
+            tries = 0 if stream.state.seq or command.type == "run.opened" else 1
+            while True:
+                try:
+                    with database.connection() as connection:
+                        step = call.attempt(connection, tries == 1) if tries < 2 else self._locked(call, connection)
+                    if step:
+                        return step
+                    cause = f"run {run_id!r} kept changing."
+                except Interrupted as failure:
+                    cause = failure.cause
+                tries += 1
+                if tries > 2 and time.monotonic() >= give_up:
+                    raise Unavailable(cause)
+        except Unavailable as failure:
+            unsure = bool(call.unanswered)
+            repeatable = not unsure or command.type not in _NOT_ALWAYS_REPEATABLE
+            raise Unavailable(failure.cause, unsure, repeatable) from None
+        finally:
+            lock.release()
+
+    def _locked(self, call: Call, connection: Session) -> Step | None:
+        # If this process stalls, the server frees the run for the others.
+        idle_limit = int(self.session.timeout * 1000) + 1
+        connection.rows(
+            f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = {idle_limit}"
+        )
+        try:
+            return call.attempt(connection, catch_up=True, lock=True)
+        finally:
+            connection.commit()
+
+    def status(self, run_id: str) -> Step:
+        lock, stream = self._slot(run_id)
+        # A writer may hold the cached state while it waits for a transaction of our own caller's.
+        if not lock.acquire(timeout=0):
+            return read_status(self.session, Stream(run_id))
+        try:
+            return read_status(self.session, stream)
+        finally:
+            lock.release()
+
+
+def run_cache(new_lock: Callable[[], Lock]) -> Callable[[str], tuple[Lock, Stream]]:
+    return lru_cache(maxsize=CACHED_RUNS)(lambda run_id: (new_lock(), Stream(run_id)))
+
+
+def read_status(session: Session, stream: Stream) -> Step:
+    stream.catch_up(session)
+    if not stream.state.seq:
+        raise UnknownRun.named(stream.state.run_id)
+    return step_of(stream.state)

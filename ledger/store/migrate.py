@@ -1,0 +1,156 @@
+"""Creating and upgrading the schema: revisions first, then the projection files that changed."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, create_engine
+
+from ledger.errors import LedgerError, SchemaError, Unavailable
+from ledger.protocol.step import Result
+from ledger.store import citus as sharding
+from ledger.store.database import Database, engine_options
+from ledger.store.failures import DRIVER_ERRORS, SCHEMA_VERSION, translated, wrong_schema
+from ledger.store.projections import ROOT, fill_functions, projections, tables
+from ledger.store.rebuild import rebuild
+
+_MIGRATION_LOCK = 0x7265_7669_6577  # "review"
+
+
+@dataclass(frozen=True)
+class Migrated(Result):
+    schema_version: str
+    changed: bool
+    missing_roles: tuple[str, ...]
+
+
+def _run(connection: Connection, sql: str) -> Any:
+    return connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
+
+
+def run_script(connection: Connection, path: str) -> None:
+    _run(connection, (ROOT / path).read_text("utf-8"))
+
+
+def refuse_downgrade() -> None:
+    raise SchemaError("The ledger is never downgraded, since that could drop recorded events. Nothing was changed.")
+
+
+def migrate(url: str, citus: bool = False) -> Migrated:
+    """Create or upgrade the schema. With `citus`, also distribute it by run."""
+    from alembic import command
+    from alembic.config import Config
+
+    def upgrade(connection: Connection) -> None:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(ROOT / "migrations").replace("%", "%%"))
+        command.upgrade(config, "head")
+
+    return migrate_with(url, upgrade, citus=citus)
+
+
+def is_current(url: str) -> bool:
+    """Whether `migrate` has nothing to do. This is quicker than importing Alembic to find out."""
+    with closing(Database(url)) as database:
+        try:
+            installed = database.rows("SELECT name, digest FROM ledger_private.projection_files WHERE filled")
+        except SchemaError:
+            return False
+    return {(projection.name, projection.digest) for projection in projections()} <= set(installed)
+
+
+def migrate_with(
+    url: str, run_revisions: Callable[[Connection], None], citus: bool = False, look_only: bool = False
+) -> Migrated:
+    engine = create_engine(**engine_options(url), isolation_level="READ COMMITTED")
+    try:
+        # One transaction, so a migration that is killed leaves the schema as it was.
+        with engine.connect() as connection:
+            _run(connection, "SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL lock_timeout = '10min'")
+            _run(connection, f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK}); SET LOCAL lock_timeout = '30s'")
+            before = _installed_version(connection)
+            distributed = sharding.prepare(connection, citus)
+            if before is None:
+                _run(connection, "CREATE SCHEMA ledger_private")
+            run_revisions(connection)
+            if look_only:
+                return Migrated(before or "", False, ())
+            changed = _install_projections(connection) or before != SCHEMA_VERSION
+            if distributed:
+                changed |= sharding.distribute(connection)
+            run_script(connection, "migrations/sql/roles.sql")
+            unfilled = _run(connection, "SELECT name FROM ledger_private.projection_files WHERE NOT filled").scalars()
+            missing = _run(
+                connection,
+                "SELECT r FROM unnest(ARRAY['ledger_writer', 'ledger_auditor']) r WHERE to_regrole(r) IS NULL",
+            ).scalars()
+            unfilled, missing = list(unfilled), tuple(missing)
+            connection.commit()
+    except DRIVER_ERRORS as error:
+        raise _failure(error) from None
+    finally:
+        engine.dispose()
+    if unfilled:
+        with closing(Database(url)) as database:
+            rebuild(database, only=unfilled)
+    return Migrated(SCHEMA_VERSION, changed or bool(unfilled), missing)
+
+
+def _failure(error: BaseException) -> LedgerError:
+    failure = translated(error)
+    return Unavailable(failure.cause) if isinstance(failure, Unavailable) else failure
+
+
+def _installed_version(connection: Connection) -> str | None:
+    """Also refuses a database that the ledger must not touch."""
+    encoding, server, ours, schemas = _run(
+        connection,
+        """
+        SELECT current_setting('server_encoding'), current_setting('server_version_num')::integer,
+               to_regclass('ledger_private.ledger_version') IS NOT NULL,
+               ARRAY(SELECT nspname::text FROM pg_namespace WHERE nspname IN ('ledger', 'ledger_private'))
+        """,
+    ).one()
+    if encoding != "UTF8":
+        raise SchemaError(f"The database's encoding is {encoding}. Create one with ENCODING 'UTF8' for the ledger.")
+    if server < 150000:
+        raise SchemaError(f"The server runs PostgreSQL {server // 10000}, and the ledger needs 15 or later.")
+    if not ours:
+        if schemas:
+            raise SchemaError(
+                f"The schema {schemas[0]!r} exists and is not review-ledger's. Nothing was changed. "
+                "Use another database."
+            )
+        return None
+    version: str = _run(connection, "SELECT max(version_num) FROM ledger_private.ledger_version").scalar_one()
+    if version > SCHEMA_VERSION:
+        raise wrong_schema(version)
+    return version
+
+
+def _install_projections(connection: Connection) -> bool:
+    version = _run(connection, "SELECT max(version_num) FROM ledger_private.ledger_version").scalar_one()
+    if version != SCHEMA_VERSION:
+        raise SchemaError(f"The projections need revision {SCHEMA_VERSION}. Nothing was changed. Upgrade to head.")
+    _run(connection, "LOCK ledger_private.projection_files IN SHARE UPDATE EXCLUSIVE MODE")
+    installed = dict(_run(connection, "SELECT name, digest FROM ledger_private.projection_files").all())
+    changed = [projection for projection in projections() if installed.get(projection.name) != projection.digest]
+    _run(
+        connection,
+        f"CREATE OR REPLACE FUNCTION ledger.schema_version() RETURNS text LANGUAGE sql STABLE RETURN '{version}'",
+    )
+    if not changed:
+        return False
+    # Appends in flight finish first, and later ones use the new fill, so the rebuild that follows misses no event.
+    _run(connection, "LOCK ledger.events IN SHARE MODE")
+    empty = not _run(connection, "SELECT 1 FROM ledger.events LIMIT 1").all()
+    for projection in changed:
+        _run(connection, projection.sql)
+        connection.exec_driver_sql(
+            "INSERT INTO ledger_private.projection_files VALUES (%s, %s, %s) "
+            "ON CONFLICT (name) DO UPDATE SET digest = excluded.digest, filled = excluded.filled",
+            (projection.name, projection.digest, empty or projection.name not in (*tables(), "undecided")),
+        )
+    _run(connection, fill_functions())
+    return True

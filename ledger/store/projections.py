@@ -1,0 +1,81 @@
+"""The projection files, and the fill functions that are written from them.
+
+A file starts with `-- after: NAMES` if it builds on other files, and `-- events: TYPES` if it has a table. That
+table is `ledger_private.NAME`, keyed by event and filled from the view `ledger_private.NAME_source`.
+"""
+
+import re
+from functools import cache
+from graphlib import TopologicalSorter
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel has migrations/ and projections/ inside the package; a checkout has them beside it.
+ROOT = _PACKAGE if (_PACKAGE / "projections").is_dir() else _PACKAGE.parent
+
+
+class Projection(NamedTuple):
+    name: str
+    sql: str
+
+    def listed(self, header: str) -> list[str]:
+        return " ".join(re.findall(f"^-- {header}: (.*)$", self.sql, re.MULTILINE)).split()
+
+    @property
+    def digest(self) -> str:
+        return sha256(self.sql.encode()).hexdigest()
+
+
+@cache
+def projections() -> list[Projection]:
+    """Every file, each after those that it builds on."""
+    files = {p.stem: Projection(p.stem, p.read_text("utf-8")) for p in sorted((ROOT / "projections").glob("*.sql"))}
+    order = TopologicalSorter({name: file.listed("after") for name, file in files.items()}).static_order()
+    return [files[name] for name in order]
+
+
+def tables() -> list[str]:
+    return [projection.name for projection in projections() if projection.listed("events")]
+
+
+def _when(types: list[str], statement: str) -> str:
+    return f"IF types && '{{{','.join(types)}}}' THEN {statement}; END IF;"
+
+
+def _fill_function(signature: str, these_runs: str) -> str:
+    new = f"{these_runs} AND seq > after_seq"
+    steps = [
+        _when(types, f"INSERT INTO ledger_private.{p.name} SELECT * FROM ledger_private.{p.name}_source WHERE {new}")
+        for p in projections()
+        if (types := p.listed("events"))
+    ]
+    inserts = "\n    ".join(steps)
+    # It returns a value only so that append can call it as an expression, which is cheaper than PERFORM.
+    return f"""
+CREATE OR REPLACE FUNCTION ledger_private.{signature} RETURNS text[] LANGUAGE plpgsql AS $$
+BEGIN
+    {inserts}
+    IF after_seq = 0 THEN
+        INSERT INTO ledger_private.undecided SELECT run_id FROM ledger_private.undecided_source WHERE {these_runs};
+    ELSIF types && '{{round.closed,deadline.passed,human.decided}}' THEN
+        DELETE FROM ledger_private.undecided WHERE {these_runs}
+            AND NOT EXISTS (SELECT FROM ledger_private.undecided_source AS still WHERE still.{these_runs});
+    END IF;
+    PERFORM FROM ledger_private.subscriptions WHERE subscriptions.types && $3;
+    IF FOUND THEN
+        INSERT INTO ledger_private.outbox
+        SELECT run_id, seq, name FROM ledger.events JOIN ledger_private.subscriptions ON type = ANY (subscriptions.types)
+        WHERE {new};
+    END IF;
+    RETURN NULL;
+END
+$$;"""
+
+
+def fill_functions() -> str:
+    arguments = "after_seq integer, types text[]"
+    return _fill_function(f"fill_run(run text, {arguments})", "run_id = run") + _fill_function(
+        f"fill_runs(runs text[], {arguments})", "run_id = ANY (runs)"
+    )

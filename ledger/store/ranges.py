@@ -1,0 +1,73 @@
+"""Going through the whole ledger a range of runs at a time, so that memory does not grow with it."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
+from contextlib import closing
+from typing import NamedTuple, TypeVar
+
+from ledger.store.database import Database, Rows, Session
+from ledger.store.records import COLUMNS
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Told how many units of work were just finished.
+Progress = Callable[[int], object]
+
+
+def no_progress(done: int) -> None:
+    pass
+
+
+class RunRange(NamedTuple):
+    """The runs after one id, up to and including another. The outermost ranges are open, so none misses a stray row."""
+
+    after: str | None
+    through: str | None
+    events: int
+
+    def where(self, column: str = "run_id") -> str:
+        lower = "true" if self.after is None else f"{column} > %(after)s"
+        return lower if self.through is None else f"{lower} AND {column} <= %(through)s"
+
+    @property
+    def params(self) -> dict[str, str | None]:
+        return {"after": self.after, "through": self.through}
+
+
+def run_ranges(session: Session, events: int) -> Iterator[RunRange]:
+    """Consecutive ranges of about so many events."""
+    rest = RunRange(None, None, 0)
+    while found := session.rows(
+        f"SELECT run_id FROM ledger.events WHERE {rest.where()} ORDER BY run_id OFFSET {events} LIMIT 1", rest.params
+    ):
+        yield RunRange(rest.after, found[0][0], events)
+        rest = RunRange(found[0][0], None, 0)
+    yield rest
+
+
+def read_range(session: Session, runs: RunRange) -> Rows:
+    return session.rows(f"SELECT {COLUMNS} FROM ledger.events WHERE {runs.where()} ORDER BY run_id, seq", runs.params)
+
+
+def estimated_events(url: str) -> int | None:
+    """For a progress bar. Counting would take as long as some of the work."""
+    with closing(Database(url)) as database:
+        [(estimate,)] = database.rows("SELECT reltuples FROM pg_class WHERE oid = 'ledger.events'::regclass")
+    return int(estimate) if estimate > 0 else None
+
+
+def map_ahead(pool: Executor, work: Callable[[T], R], items: Iterable[T], ahead: int) -> Iterator[R]:
+    """Like `pool.map`, but it takes an item only when there is room for it."""
+    running: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > ahead:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        for future in running:
+            future.cancel()

@@ -1,0 +1,86 @@
+"""Comparing the projections with the events, and repairing them."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from ledger.protocol.step import Result
+from ledger.store.database import Database, Session
+from ledger.store.projections import tables
+from ledger.store.ranges import Progress, RunRange, map_ahead, no_progress, run_ranges
+
+_RANGE_EVENTS = 20_000
+_WORKERS = 2
+
+
+@dataclass(frozen=True)
+class Rebuilt(Result):
+    rows_removed: int
+    rows_added: int
+
+
+def _all_tables() -> list[str]:
+    # The work list comes last: its source reads the others.
+    return [*tables(), "undecided"]
+
+
+def _differing_runs(session: Session, table: str, runs: RunRange) -> list[str]:
+    key = "run_id" if table == "undecided" else "run_id, seq"
+    rows = session.rows(
+        f"""
+        SELECT DISTINCT run_id
+        FROM (SELECT * FROM ledger_private.{table} WHERE {runs.where()}) AS held
+        FULL JOIN (SELECT * FROM ledger_private.{table}_source WHERE {runs.where()}) AS due USING ({key})
+        WHERE ROW(held.*) IS DISTINCT FROM ROW(due.*)
+        """,
+        runs.params,
+    )
+    return [run_id for (run_id,) in rows]
+
+
+def stale_projections(session: Session, runs: RunRange) -> Iterator[tuple[str, str]]:
+    """Each run and table whose rows are not what the events give."""
+    for table in _all_tables():
+        for run_id in _differing_runs(session, table, runs):
+            yield run_id, table
+
+
+def _count(session: Session, statement: str, params: dict[str, object]) -> int:
+    return int(session.rows(f"WITH changed AS ({statement} RETURNING 1) SELECT count(*) FROM changed", params)[0][0])
+
+
+def _repair(database: Database, names: Sequence[str], runs: RunRange) -> tuple[int, int, int]:
+    """Only the runs that differ are written, so a healthy ledger gains no dead rows."""
+    removed = added = 0
+    with database.transaction("ISOLATION LEVEL REPEATABLE READ") as session:
+        for table in names:
+            where = runs.where()
+            params: dict[str, object] = {**runs.params}
+            if session.rows(f"SELECT 1 FROM ledger_private.{table} WHERE {where} LIMIT 1", params):
+                where, params = "run_id = ANY (%(runs)s)", {"runs": _differing_runs(session, table, runs)}
+                if not params["runs"]:
+                    continue
+                removed += _count(session, f"DELETE FROM ledger_private.{table} WHERE {where}", params)
+            source = f"SELECT * FROM ledger_private.{table}_source WHERE {where}"
+            added += _count(session, f"INSERT INTO ledger_private.{table} {source}", params)
+    return removed, added, runs.events
+
+
+def rebuild(database: Database, progress: Progress = no_progress, only: Sequence[str] | None = None) -> Rebuilt:
+    """Each range of runs is repaired in one snapshot, which blocks neither readers nor writers."""
+    names = _all_tables() if only is None else [name for name in _all_tables() if name in only]
+    removed = added = 0
+    with database.transaction("ISOLATION LEVEL READ COMMITTED") as guard, ThreadPoolExecutor(_WORKERS) as pool:
+        # Two rebuilds, or a rebuild and a migration, take turns.
+        guard.rows("LOCK ledger_private.projection_files IN SHARE UPDATE EXCLUSIVE MODE")
+
+        def repair(runs: RunRange) -> tuple[int, int, int]:
+            return database.retrying(lambda: _repair(database, names, runs))
+
+        for gone, new, events in map_ahead(pool, repair, run_ranges(guard, _RANGE_EVENTS), _WORKERS):
+            removed, added = removed + gone, added + new
+            progress(events)
+        guard.rows(
+            "UPDATE ledger_private.projection_files SET filled = true WHERE NOT filled AND name = ANY (%s)", [names]
+        )
+    return Rebuilt(removed, added)

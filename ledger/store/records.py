@@ -1,0 +1,97 @@
+"""Events as they are stored: reading rows, and writing the batches that append takes."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+import orjson
+
+from ledger.errors import UnreadableRecord
+from ledger.protocol.events import EVENT_TYPES, EVENT_VERSION, RULES_VERSION, Event
+from ledger.protocol.fields import quoted
+from ledger.protocol.step import RecordedEvent
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_LAST_MICROS = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
+_VERSION = str(EVENT_VERSION).encode()
+
+
+class Record(NamedTuple):
+    """A row of ledger.events, with its JSON as the text that was hashed."""
+
+    run_id: str
+    seq: int
+    type: str
+    version: int
+    micros: int
+    facts: str
+    prose: str | None
+    prose_digest: bytes | None
+    hash: bytes
+
+
+# The time is converted here because writers may not call ledger_private.micros.
+COLUMNS = (
+    "run_id, seq, type, version, "
+    "CASE WHEN isfinite(recorded_at) THEN CAST(extract(epoch FROM recorded_at) * 1000000 AS bigint) ELSE 0 END, "
+    "CAST(facts AS text), CAST(prose AS text), prose_digest, hash"
+)
+
+
+def records(rows: Iterable[Iterable[object]]) -> list[Record]:
+    return [tuple.__new__(Record, row) for row in rows]
+
+
+def by_run(records: Iterable[Record]) -> Iterator[list[Record]]:
+    return (list(run) for _, run in groupby(records, itemgetter(0)))
+
+
+def moment(micros: int) -> datetime:
+    return _EPOCH + _MICROSECOND * min(max(micros, 0), _LAST_MICROS)
+
+
+def micros_of(when: datetime) -> int:
+    return (when - _EPOCH) // _MICROSECOND
+
+
+def event_of(record: Record) -> Event:
+    run_id, seq, event_type, version, _, facts_text, prose_text, _, _ = record
+    if version != EVENT_VERSION or event_type not in EVENT_TYPES:
+        raise _unknown(record, f"is a {quoted(event_type)} of version {version}")
+    try:
+        facts = orjson.loads(facts_text)
+        prose = orjson.loads(prose_text) if prose_text else {}
+    except orjson.JSONDecodeError:
+        facts = prose = None
+    if type(facts) is not dict or type(prose) is not dict:
+        raise UnreadableRecord(f"Event {seq} of run {run_id!r} is no JSON object. Run `review-ledger verify`.")
+    if seq == 1 and facts.get("rules_version", RULES_VERSION) != RULES_VERSION:
+        raise _unknown(record, f"was decided under rules version {quoted(facts['rules_version'])}")
+    if prose:
+        prose.pop("salt", None)
+    return tuple.__new__(Event, (event_type, facts, prose))
+
+
+def _unknown(record: Record, what: str) -> UnreadableRecord:
+    return UnreadableRecord(
+        f"Event {record.seq} of run {record.run_id!r} {what}, which this release does not know. "
+        "Upgrade review-ledger; if it is current, run `review-ledger verify`."
+    )
+
+
+def recorded_event(record: Record) -> RecordedEvent:
+    _, facts, prose = event_of(record)
+    return RecordedEvent(record.run_id, record.seq, record.type, record.version, moment(record.micros), facts, prose)
+
+
+def batch_lines(events: Sequence[Event]) -> list[bytes]:
+    """Four lines an event. The salt keeps redacted text from being guessed by its digest."""
+    lines: list[bytes] = []
+    for event_type, facts, prose in events:
+        salted = orjson.dumps(prose | {"salt": os.urandom(16).hex()}) if prose else b""
+        lines += (event_type.encode(), _VERSION, orjson.dumps(facts), salted)
+    return lines

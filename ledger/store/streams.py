@@ -1,0 +1,130 @@
+"""One run's stream: reading it, and appending to it."""
+
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+
+import orjson
+
+from ledger.errors import UnknownRun, UnreadableRecord
+from ledger.protocol.events import EVENT_VERSION, Event
+from ledger.protocol.evolve import evolve
+from ledger.protocol.fields import check_id
+from ledger.protocol.state import RunState
+from ledger.protocol.step import RecordedEvent
+from ledger.store.database import Session
+from ledger.store.failures import SCHEMA_VERSION
+from ledger.store.records import COLUMNS, Record, batch_lines, event_of, moment, records
+
+_READ = f"SELECT {COLUMNS} FROM ledger.read_run(CAST(%s AS text), CAST(%s AS integer))"
+_LOCK_AND_READ = f"SELECT {COLUMNS} FROM ledger.lock_run(CAST(%s AS text), CAST(%s AS integer))"
+_APPEND = (
+    f"SELECT ledger.append('{SCHEMA_VERSION}', CAST(%s AS text), CAST(%s AS integer), CAST(%s AS bytea), "
+    "CAST(%s AS bigint), CAST(%s AS text))"
+)
+_NOW = "SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS bigint)"
+
+# What a damaged event makes `evolve` or `decide` raise.
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
+
+
+def read_run(session: Session, run_id: str) -> list[Record]:
+    found = records(session.rows(_READ, (check_id("run_id", run_id), 1), True))
+    if not found:
+        raise UnknownRun.named(run_id)
+    return found
+
+
+class HeadMoved(Exception):
+    """The run is no longer as the caller saw it."""
+
+
+class Overdue(Exception):
+    """The run's deadline has passed, by the database's clock."""
+
+
+class Stream:
+    """A run's state at a head. Nothing is decided on it without the database confirming that head."""
+
+    __slots__ = ("clock_started", "hash", "sent", "state")
+
+    def __init__(self, run_id: str) -> None:
+        self.sent: tuple[int, list[bytes]] | None = None  # the latest append, while its reply is outstanding
+        self._reset(run_id)
+
+    def _reset(self, run_id: str) -> None:
+        self.state = RunState(run_id)
+        self.hash = b""
+        self.clock_started = 0
+
+    @property
+    def deadline(self) -> int | None:
+        deadline = self.state.policy.deadline
+        if deadline is None or not self.state.deadline_runs:
+            return None
+        return self.clock_started + deadline // timedelta(microseconds=1)
+
+    def is_overdue(self, session: Session) -> bool:
+        deadline = self.deadline
+        return deadline is not None and session.rows(_NOW)[0][0] > deadline
+
+    def catch_up(self, session: Session, lock: bool = False) -> list[Record]:
+        """Take in what others appended, and return it."""
+        run_id, seq = self.state.run_id, self.state.seq
+        found = records(session.rows(_LOCK_AND_READ if lock else _READ, (run_id, seq), True))
+        if seq:
+            # The same position is not enough: what we hold may have been rolled back, or lost in a restore.
+            if not found or found[0].hash != self.hash:
+                self._reset(run_id)
+                return self.catch_up(session, lock)
+            del found[0]
+        self.take_in(found)
+        return found
+
+    def take_in(self, found: Iterable[Record]) -> None:
+        state = self.state
+        try:
+            for record in found:
+                if record.seq != state.seq + 1:
+                    raise ValueError
+                self._apply(event_of(record), record.micros)
+                state.size += len(record.facts) + len(record.prose or "")
+                self.hash = record.hash
+        except BaseException as error:
+            self._reset(state.run_id)
+            if isinstance(error, MALFORMED):
+                raise UnreadableRecord(
+                    f"Run {state.run_id!r} is damaged at or before event {record.seq}. Run `review-ledger verify`."
+                ) from None
+            raise
+
+    def _apply(self, event: Event, micros: int) -> None:
+        evolve(self.state, event)
+        if self.state.clock_started == self.state.seq:
+            self.clock_started = micros
+
+    def append(self, session: Session, events: Sequence[Event]) -> tuple[RecordedEvent, ...]:
+        state = self.state
+        lines = batch_lines(events)
+        batch = b"\n".join(lines)
+        not_after = None if events[0].type == "deadline.passed" else self.deadline
+        self.sent = (state.seq, lines)
+        [(reply,)] = session.rows(_APPEND, (state.run_id, state.seq, self.hash, not_after, batch.decode()), True)
+        session.commit()
+        self.sent = None
+        if reply == "conflict":
+            raise HeadMoved
+        if reply == "overdue":
+            raise Overdue
+        # Should we be interrupted half way, no head has this hash, and the run is read again.
+        self.hash = b""
+        micros = int(reply[64:])
+        when = moment(micros)
+        recorded = []
+        for event in events:
+            # The caller gets a copy, so that nothing it does can reach the cached state.
+            facts, prose = orjson.loads(orjson.dumps((event.facts, event.prose)))
+            self._apply(event, micros)
+            recorded.append(RecordedEvent(state.run_id, state.seq, event.type, EVENT_VERSION, when, facts, prose))
+        state.size += len(batch)
+        self.hash = bytes.fromhex(reply[:64])
+        return tuple(recorded)

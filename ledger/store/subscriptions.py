@@ -1,0 +1,62 @@
+"""Delivering events to other systems, through the outbox that append fills."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from ledger.errors import Conflict, InvalidInput
+from ledger.protocol.events import EVENT_TYPES
+from ledger.protocol.fields import check_id, quoted
+from ledger.protocol.step import RecordedEvent
+from ledger.store.database import Session
+from ledger.store.records import COLUMNS, recorded_event, records
+
+T = TypeVar("T")
+
+_PAGE = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery(RecordedEvent, Generic[T]):
+    """An event for a subscriber. It is delivered again until `ack()` is called."""
+
+    ack: Callable[[], T] = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, event: RecordedEvent, ack: Callable[[], T]) -> "Delivery[T]":
+        return cls(event.run_id, event.seq, event.type, event.version, event.recorded_at, event.facts, event.prose, ack)
+
+
+def subscribe(session: Session, name: str, types: Iterable[str]) -> None:
+    wanted = [] if isinstance(types, str) else sorted(set(types), key=str)
+    if not wanted or not EVENT_TYPES.issuperset(wanted):
+        raise InvalidInput(f"types is {quoted(types)}, but should list some of: {', '.join(sorted(EVENT_TYPES))}.")
+    [(registered,)] = session.rows(
+        "SELECT ledger.subscribe(CAST(%s AS text), CAST(%s AS text[]))", (check_id("name", name), wanted)
+    )
+    if not registered:
+        raise Conflict(
+            f"Subscriber {name!r} is registered for other types. Use another name, or unsubscribe first, "
+            "which drops what it has not acknowledged."
+        )
+
+
+def unsubscribe(session: Session, name: str) -> None:
+    session.rows("SELECT ledger.unsubscribe(CAST(%s AS text))", (check_id("name", name),))
+
+
+def pending(session: Session, name: str, after: RecordedEvent | None) -> list[RecordedEvent]:
+    """A page of unacknowledged events. The position is kept for one pass only, so a late commit is never skipped."""
+    rows = session.rows(
+        f"SELECT {COLUMNS} FROM ledger.pending(CAST(%s AS text), CAST(%s AS text), CAST(%s AS integer), {_PAGE})",
+        (check_id("name", name), after.run_id if after else "", after.seq if after else 0),
+    )
+    return [recorded_event(record) for record in records(rows)]
+
+
+def acknowledge(session: Session, name: str, event: RecordedEvent) -> None:
+    session.rows(
+        "SELECT ledger.acknowledge(CAST(%s AS text), CAST(%s AS text), CAST(%s AS integer))",
+        (name, event.run_id, event.seq),
+        True,
+    )

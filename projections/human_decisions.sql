@@ -1,0 +1,29 @@
+-- events: human.decided
+
+CREATE TABLE IF NOT EXISTS ledger_private.human_decisions (
+    run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, decision text, decided_by text,
+    artifact text, targets jsonb,
+    PRIMARY KEY (run_id, seq)
+);
+
+CREATE OR REPLACE VIEW ledger_private.human_decisions_source AS
+SELECT run_id, seq, recorded_at, (fact -> 'round')::integer AS round, fact ->> 'decision' AS decision,
+       fact ->> 'by' AS decided_by, fact ->> 'artifact' AS artifact, fact -> 'targets' AS targets
+FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once
+WHERE type = 'human.decided';
+
+CREATE OR REPLACE VIEW ledger.human_decisions AS
+SELECT run_id, round, decision, decided_by, event.prose ->> 'reason' AS reason,
+       ARRAY(SELECT jsonb_array_elements_text(targets)) AS targets, artifact, seq, human_decisions.recorded_at
+FROM ledger_private.human_decisions LEFT JOIN ledger.events AS event USING (run_id, seq);
+
+COMMENT ON VIEW ledger.human_decisions IS 'One row per decision by a person.';
+COMMENT ON COLUMN ledger.human_decisions.run_id IS 'The run, as its caller named it.';
+COMMENT ON COLUMN ledger.human_decisions.round IS 'The round, counted from 1 within the run.';
+COMMENT ON COLUMN ledger.human_decisions.decision IS 'accept, rework or reject.';
+COMMENT ON COLUMN ledger.human_decisions.decided_by IS 'The person, as the caller named them.';
+COMMENT ON COLUMN ledger.human_decisions.reason IS 'Their words. NULL after redaction.';
+COMMENT ON COLUMN ledger.human_decisions.targets IS 'The tasks that they named for rework.';
+COMMENT ON COLUMN ledger.human_decisions.artifact IS 'The version or digest under review. NULL if none was recorded.';
+COMMENT ON COLUMN ledger.human_decisions.seq IS 'The position of its event in ledger.events.';
+COMMENT ON COLUMN ledger.human_decisions.recorded_at IS 'When it was recorded, by the database''s clock.';

@@ -1,0 +1,82 @@
+-- events: run.opened
+-- after: rounds reviews checks verdicts status_changes rework_counts
+
+CREATE TABLE IF NOT EXISTS ledger_private.runs (
+    run_id text COLLATE "C", seq integer, recorded_at timestamptz, method text, min_reviewers integer,
+    deadline interval, total_tasks integer, weights jsonb, labels jsonb,
+    PRIMARY KEY (run_id)
+);
+
+CREATE OR REPLACE VIEW ledger_private.runs_source AS
+SELECT run_id, seq, recorded_at, fact #>> '{policy,method}' AS method,
+       (fact #> '{policy,min_reviewers}')::integer AS min_reviewers,
+       make_interval(secs => (fact #>> '{policy,deadline}')::double precision) AS deadline,
+       (fact -> 'total_tasks')::integer AS total_tasks, nullif(fact #> '{policy,weights}', '{}') AS weights,
+       fact -> 'labels' AS labels
+FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once
+WHERE type = 'run.opened';
+
+-- Each part is looked up by key, so one run, or a few, cost the same in a ledger of any size.
+CREATE OR REPLACE VIEW ledger.runs AS
+SELECT run.run_id, coalesce(latest.status, 'reviewing') AS status, latest.reason,
+       (SELECT count(*) > 0 FROM ledger_private.reviews WHERE run_id = run.run_id AND contested)
+           OR (SELECT count(*) > 0 FROM ledger_private.checks WHERE run_id = run.run_id AND contested) AS contested,
+       opened.rounds, cost.total_tasks, cost.rework_count, cost.p_rework, 0 - 0.05 * cost.p_rework AS reward_term,
+       greatest(opened.rounds, 1) AS round,
+       coalesce(
+           opened.artifact,
+           (SELECT artifact FROM ledger_private.reviews
+            WHERE run_id = run.run_id AND round = opened.rounds AND uncounted_reason IS NULL AND artifact IS NOT NULL
+            ORDER BY seq LIMIT 1)
+       ) AS artifact,
+       run.recorded_at, coalesce(latest.recorded_at, run.recorded_at) AS status_since,
+       run.deadline + coalesce(
+           CASE WHEN run.deadline IS NOT NULL THEN
+               (SELECT max(recorded_at) FROM ledger_private.status_changes
+                WHERE run_id = run.run_id AND reason = 'human_rework')
+           END,
+           run.recorded_at
+       ) AS deadline_at,
+       run.method, (event.facts -> 'policy')::jsonb AS policy, coalesce(run.labels, '{}') AS labels,
+       event.facts ->> 'trace_id' AS trace_id, event.prose ->> 'objective' AS objective
+FROM ledger_private.runs AS run
+LEFT JOIN ledger.events AS event USING (run_id, seq)
+LEFT JOIN LATERAL (
+    SELECT DISTINCT ON (run_id) run_id, status, reason, recorded_at FROM ledger_private.status_changes
+    WHERE run_id = run.run_id ORDER BY run_id DESC, seq DESC
+) AS latest ON latest.run_id = run.run_id
+LEFT JOIN LATERAL (
+    SELECT count(*)::integer AS rounds, (array_agg(artifact ORDER BY seq DESC))[1] AS artifact,
+           coalesce(max(total_tasks), run.total_tasks) AS total_tasks
+    FROM ledger_private.rounds WHERE run_id = run.run_id
+) AS opened ON true
+LEFT JOIN LATERAL (
+    SELECT opened.total_tasks, count(*)::integer AS rework_count,
+           CASE WHEN opened.total_tasks > 0
+                 AND (SELECT count(*) > 0 FROM ledger_private.verdicts WHERE run_id = run.run_id)
+               THEN count(*)::double precision / opened.total_tasks * 100
+           END AS p_rework
+    FROM ledger_private.rework_counts WHERE run_id = run.run_id
+) AS cost ON true;
+
+COMMENT ON VIEW ledger.runs IS 'One row per run, as it stands now.';
+COMMENT ON COLUMN ledger.runs.run_id IS 'The run, as its caller named it.';
+COMMENT ON COLUMN ledger.runs.status IS 'reviewing, rework, accepted, human_review or failed.';
+COMMENT ON COLUMN ledger.runs.reason IS
+    'Why the run has this status. NULL for plain acceptance, plain rework and an open round.';
+COMMENT ON COLUMN ledger.runs.contested IS 'An objection or a failed check arrived after acceptance.';
+COMMENT ON COLUMN ledger.runs.rounds IS 'How many rounds were opened.';
+COMMENT ON COLUMN ledger.runs.total_tasks IS 'How many tasks were declared.';
+COMMENT ON COLUMN ledger.runs.rework_count IS 'ReworkCount: how many reworks were requested.';
+COMMENT ON COLUMN ledger.runs.p_rework IS 'rework_count per 100 tasks. NULL with no declared task or no closed round.';
+COMMENT ON COLUMN ledger.runs.reward_term IS '-0.05 times p_rework.';
+COMMENT ON COLUMN ledger.runs.round IS 'The latest round.';
+COMMENT ON COLUMN ledger.runs.artifact IS 'The artifact of the latest round. NULL if none was recorded.';
+COMMENT ON COLUMN ledger.runs.recorded_at IS 'When the run was opened.';
+COMMENT ON COLUMN ledger.runs.status_since IS 'When the status last changed.';
+COMMENT ON COLUMN ledger.runs.deadline_at IS 'When the policy''s deadline ends, or ended. NULL without one.';
+COMMENT ON COLUMN ledger.runs.method IS 'The policy''s way to count votes: majority or weighted.';
+COMMENT ON COLUMN ledger.runs.policy IS 'The whole policy that the run was opened with.';
+COMMENT ON COLUMN ledger.runs.labels IS 'The caller''s labels, as an object of texts.';
+COMMENT ON COLUMN ledger.runs.trace_id IS 'The caller''s trace id.';
+COMMENT ON COLUMN ledger.runs.objective IS 'What the run was for. NULL after redaction.';

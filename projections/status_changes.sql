@@ -1,0 +1,24 @@
+-- events: round.opened round.closed deadline.passed human.decided
+
+CREATE TABLE IF NOT EXISTS ledger_private.status_changes (
+    run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, status text, reason text,
+    PRIMARY KEY (run_id, seq)
+);
+
+CREATE OR REPLACE VIEW ledger_private.status_changes_source AS
+SELECT run_id, seq, recorded_at, (fact -> 'round')::integer AS round, fact ->> 'status' AS status,
+       fact ->> 'reason' AS reason
+FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once
+WHERE type IN ('round.opened', 'round.closed', 'deadline.passed', 'human.decided') AND fact ? 'status';
+
+CREATE OR REPLACE VIEW ledger.status_changes AS
+SELECT run_id, seq, round, status, reason, recorded_at FROM ledger_private.status_changes;
+
+COMMENT ON VIEW ledger.status_changes IS
+    'One row per change of a run''s status. Every run starts as reviewing, which has no row.';
+COMMENT ON COLUMN ledger.status_changes.run_id IS 'The run, as its caller named it.';
+COMMENT ON COLUMN ledger.status_changes.seq IS 'The position of its event in ledger.events.';
+COMMENT ON COLUMN ledger.status_changes.round IS 'The round, counted from 1 within the run.';
+COMMENT ON COLUMN ledger.status_changes.status IS 'The new status.';
+COMMENT ON COLUMN ledger.status_changes.reason IS 'Why. NULL for plain acceptance, plain rework and a new round.';
+COMMENT ON COLUMN ledger.status_changes.recorded_at IS 'When it was recorded, by the database''s clock.';

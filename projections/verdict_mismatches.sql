@@ -1,0 +1,49 @@
+-- after: runs reviews verdicts
+
+-- A deliberate second copy of arbitration, so that an auditor need not trust the library's.
+CREATE OR REPLACE VIEW ledger.verdict_mismatches AS
+SELECT run_id, round, closed.vote_accepted AS recorded_accepted, due.accepted AS recomputed_accepted,
+       closed.pass_votes AS recorded_pass_votes, due.pass_votes AS recomputed_pass_votes,
+       closed.fail_votes AS recorded_fail_votes, due.fail_votes AS recomputed_fail_votes, closed.outcome,
+       closed.seq, closed.recorded_at
+FROM ledger_private.verdicts AS closed
+LEFT JOIN (
+    SELECT run_id, round, passes::integer AS pass_votes, fails::integer AS fail_votes,
+           CASE WHEN passes + fails = 1 THEN 'single' ELSE method END AS method,
+           NOT blocked AND CASE WHEN method = 'weighted' AND passes + fails > 1 THEN margin > 0 ELSE passes > fails END
+               AS accepted
+    FROM (
+        SELECT run_id, round, method, min_reviewers, count(*) FILTER (WHERE verdict = 'pass') AS passes,
+               count(*) FILTER (WHERE verdict = 'fail') AS fails,
+               sum(
+                   coalesce((weights -> reviewer_agent_id)::numeric, weight) * confidence
+                   * CASE verdict WHEN 'pass' THEN 1 ELSE -1 END
+               ) FILTER (WHERE method = 'weighted') AS margin,
+               bool_or(
+                   (verdict = 'fail' AND findings ?| '{affected_tasks,recommended_rework}')
+                   OR findings @> '{"issues": [{"blocking": true}]}'
+               ) AS blocked
+        FROM ledger_private.votes JOIN ledger_private.runs USING (run_id)
+        GROUP BY run_id, round, method, min_reviewers
+    ) AS tallies
+    WHERE passes + fails >= min_reviewers
+) AS due USING (run_id, round)
+WHERE (closed.vote_accepted, closed.method, closed.pass_votes, closed.fail_votes, closed.disagreement)
+        IS DISTINCT FROM (due.accepted, due.method, due.pass_votes, due.fail_votes, least(due.pass_votes, due.fail_votes) > 0)
+   OR (closed.outcome = 'accepted' AND due.accepted IS NOT true);
+
+COMMENT ON VIEW ledger.verdict_mismatches IS
+    'Closed rounds whose verdict does not follow from their votes. A sound ledger has none.';
+COMMENT ON COLUMN ledger.verdict_mismatches.run_id IS 'The run, as its caller named it.';
+COMMENT ON COLUMN ledger.verdict_mismatches.round IS 'The round, counted from 1 within the run.';
+COMMENT ON COLUMN ledger.verdict_mismatches.recorded_accepted IS 'Whether the record says that the vote accepted.';
+COMMENT ON COLUMN ledger.verdict_mismatches.recomputed_accepted IS
+    'Whether the votes do accept. NULL if there are too few.';
+COMMENT ON COLUMN ledger.verdict_mismatches.recorded_pass_votes IS 'The passes in the record.';
+COMMENT ON COLUMN ledger.verdict_mismatches.recomputed_pass_votes IS 'The passes among the counted reviews.';
+COMMENT ON COLUMN ledger.verdict_mismatches.recorded_fail_votes IS 'The fails in the record.';
+COMMENT ON COLUMN ledger.verdict_mismatches.recomputed_fail_votes IS 'The fails among the counted reviews.';
+COMMENT ON COLUMN ledger.verdict_mismatches.outcome IS
+    'The recorded outcome. Acceptance without an accepting vote is a mismatch too.';
+COMMENT ON COLUMN ledger.verdict_mismatches.seq IS 'The position of its event in ledger.events.';
+COMMENT ON COLUMN ledger.verdict_mismatches.recorded_at IS 'When it was recorded, by the database''s clock.';
