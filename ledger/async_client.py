@@ -28,7 +28,7 @@ def _on_the_loop(method: Callable[Concatenate[Commands, P], R]) -> Callable[Conc
     async def awaited(self: "AsyncCommands", /, *args: P.args, **kwargs: P.kwargs) -> R:
         if self._unstarted:
             await self._start()
-        return await greenlet_spawn(method, self._commands, *args, **kwargs)
+        return await greenlet_spawn(partial(method, self._commands, *args, **kwargs))
 
     return awaited
 

@@ -48,7 +48,7 @@ def replay(run: Sequence[Record]) -> Replay:
 
 def replay_rows(rows: Sequence[Sequence[object]]) -> tuple[int, int, list[Difference]]:
     """The number of runs and of events, and their differences. One unreadable run does not hide the others."""
-    runs, differences = 0, []
+    runs, differences = 0, list[Difference]()
     for run in by_run(records(rows)):
         runs += 1
         try:

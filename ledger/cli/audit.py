@@ -25,8 +25,10 @@ def _exactly_one(**given: object) -> None:
 
 
 def _seq_or_time(text: str | None) -> int | datetime | None:
+    if text is None:
+        return None
     try:
-        return None if text is None else int(text) if text.isdecimal() else datetime.fromisoformat(text)
+        return int(text) if text.isdecimal() else datetime.fromisoformat(text)
     except ValueError:
         raise InvalidInput(f"--at is {text[:60]!r}. Give a seq, or a time such as 2026-03-01T14:30Z.") from None
 

@@ -96,11 +96,11 @@ def rebuild(db: str | None, as_json: bool) -> None:
 
 
 def show_rows(rows: Iterator[list[str | None]]) -> None:
-    header = [str(name) for name in next(rows)]
+    names = next(rows)
     first = list(islice(rows, _ALIGNED_ROWS + 1))
     if len(first) <= _ALIGNED_ROWS:
-        return table(header, first)
-    for row in chain([list(header)], first, rows):  # Too many to hold and align.
+        return table([str(name) for name in names], first)
+    for row in chain([names], first, rows):  # Too many to hold and align.
         sys.stdout.write("\t".join(one_line(value or "") for value in row) + "\n")
 
 

@@ -54,10 +54,8 @@ def replays(result: "Verification") -> None:
         say(f"No difference in {size}.", "accepted")
     else:
         unlisted = result.difference_count - len(result.differences)
-        say(
-            f"{counted(result.difference_count, 'difference')} in {size}{f'; {unlisted:,} not listed' * bool(unlisted)}.",
-            "alarm",
-        )
+        more = f"; {unlisted:,} are not listed" if unlisted else ""
+        say(f"{counted(result.difference_count, 'difference')} in {size}{more}.", "alarm")
 
 
 def verification(result: "Verification") -> None:

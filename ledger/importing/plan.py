@@ -7,7 +7,7 @@ from ledger.errors import Conflict, InvalidInput, WrongRound
 from ledger.files import FilePath, fault
 from ledger.protocol import commands
 from ledger.protocol.admission import admit
-from ledger.protocol.events import Command, Event
+from ledger.protocol.events import Command, Event, Facts
 from ledger.protocol.evolve import evolve
 from ledger.protocol.policy import Policy
 from ledger.protocol.redelivery import original_of
@@ -93,7 +93,7 @@ def _review(plan: Plan, command: Command, several_rounds: bool) -> None:
 
 
 def _truth(plan: Plan, command: Command, truths: dict[int, str | None]) -> None:
-    facts = {"round": plan.state.round} | command.facts
+    facts: Facts = {"round": plan.state.round} | command.facts
     if truths.setdefault(facts["round"], facts["verdict"]) != facts["verdict"]:
         raise Conflict(f"verdict contradicts an earlier row for run {plan.state.run_id!r}. Keep one.")
     # Any earlier copy counts, so that importing again does not undo a person's later annotation.

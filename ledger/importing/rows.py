@@ -68,7 +68,7 @@ def _header(path: FilePath, top: list[str]) -> tuple[int, str]:
             if len(cells) > 1 and any(_RUN_ID.lookup(cell.replace('"', "")) for cell in cells):
                 return index, separator
     raise InvalidInput(
-        f"{os.fspath(path)} is not JSON, and none of its first {_HEADER_WITHIN} lines is a header with a run_id column. "
+        f"{os.fspath(path)} is not JSON, and its first {_HEADER_WITHIN} lines hold no header with a run_id column. "
         "Give JSON Lines, a JSON array, or CSV with commas, semicolons or tabs."
     )
 

@@ -27,6 +27,7 @@ def decide_close(state: RunState) -> list[Event]:
     targets: list[str] = []
     blockers = None
     status: Status
+    reason: str | None
     if not failed_checks and missing_checks:
         status, reason = "human_review", "checks_missing"
     elif not failed_checks and verdict is None:

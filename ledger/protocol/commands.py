@@ -61,10 +61,10 @@ class Release(Model):
 
 
 class Annotation(Model):
-    verdict: Verdict | None
-    by: Id | None
-    note: Text
-    incident: Name | None
+    verdict: Verdict | None = None
+    by: Id | None = None
+    note: Text = ""
+    incident: Name | None = None
 
 
 class Correction(Model):
@@ -217,7 +217,7 @@ def record_release(**fields: Any) -> Command:
 
 
 def annotate(round: int | None = None, **fields: Any) -> Command:
-    annotation = Annotation(**({"verdict": None, "by": None, "note": "", "incident": None} | fields))
+    annotation = Annotation(**fields)
     if not (annotation.verdict or annotation.note or annotation.incident):
         raise InvalidInput("This annotation says nothing. Give a verdict, a note or an incident.")
     return _command("run.annotated", annotation, round)

@@ -2,8 +2,8 @@
 
 import re
 import reprlib
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -64,9 +64,13 @@ Flag = Annotated[bool, Field(strict=True)]
 Count = Annotated[int, Field(strict=True, ge=0, le=limits.EVENTS_PER_RUN)]
 Confidence = Annotated[float, Field(strict=True, ge=0, le=1, allow_inf_nan=False)]
 Weight = Annotated[float, Field(strict=True, ge=0, le=limits.WEIGHT, allow_inf_nan=False)]
-Many = Annotated[tuple[T, ...], Field(max_length=limits.LIST_LENGTH)]
-ById = Annotated[dict[Id, T], Field(max_length=limits.LIST_LENGTH)]
 Verdict = Literal["pass", "fail"]
+if TYPE_CHECKING:  # A list is accepted and a tuple is kept. Type checkers see one type for both.
+    Many: TypeAlias = Sequence[T]
+    ById: TypeAlias = Mapping[str, T]
+else:
+    Many = Annotated[tuple[T, ...], Field(max_length=limits.LIST_LENGTH)]
+    ById = Annotated[dict[Id, T], Field(max_length=limits.LIST_LENGTH)]
 
 _ADVICE = {
     "extra_forbidden": "there is no such field",

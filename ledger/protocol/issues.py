@@ -107,7 +107,7 @@ class Issues:
 def as_last_stated(issue_id: str, mentions: tuple[Mention, ...]) -> ReviewIssue:
     last = mentions[-1]
     changes = last.review.prose.get("issue_changes")
-    stated = last.issue | {"id": issue_id, "blocking": _blocks(mentions)}
+    stated: Facts = last.issue | {"id": issue_id, "blocking": _blocks(mentions)}
     return ReviewIssue(**stated, requested_change=changes[last.position] if changes else "")
 
 

@@ -55,7 +55,8 @@ _V1 = {
         failing test/failing tests/test fails/tests fail/test failure/test failures/test failed/tests failed,
         flaky/flakey/flakiness, coverage, assertion/assertions/assert/asserts, mock/mocks/mocked, fixture/fixtures,
         e2e, pytest/junit/jest,
-        测试, 单元测试/单测, 集成测试, 回归测试, 测试用例, 用例, 覆盖率, 断言, 快照, 测试失败/测试不通过/测试报错/测试错误, 测试代码/测试文件,
+        测试, 单元测试/单测, 集成测试, 回归测试, 测试用例, 用例, 覆盖率, 断言, 快照,
+        测试失败/测试不通过/测试报错/测试错误, 测试代码/测试文件,
         缺少测试/补充测试/增加测试/添加测试, 单元测试问题/单元测试报错/单元测试失败/单测失败/单测报错
     """),
     # Documentation or comments are missing, stale or unclear.

@@ -71,7 +71,7 @@ def order_rework(
 def corrected(state: RunState, rework: Rework, correction: Event) -> Facts:
     """The cause and source after a person's correction. What they leave out stays as it was."""
     before, given = rework.blame, correction.facts
-    source = given.get("source_task_id", before["source_task_id"])
+    source: str = given.get("source_task_id") or before["source_task_id"]
     agent = (
         before.get("introduced_by_agent_id") if source == before["source_task_id"] else _agent_of(state, source, rework)
     )

@@ -40,7 +40,7 @@ class _Lock:
 
 async def _fetch(cursor: Any, sql: str, params: Params, prepare: bool) -> Rows:
     await cursor.execute(sql, params or None, prepare=prepare, binary=bool(params))
-    return await cursor.fetchall() if cursor.pgresult.nfields else []  # type: ignore[no-any-return]
+    return await cursor.fetchall() if cursor.pgresult.nfields else []
 
 
 class AsyncDatabase(Database):

@@ -33,6 +33,7 @@ class Session(Protocol):
 
     def commit(self) -> None:
         """End the transaction, if one is open and it is the ledger's own."""
+        return None
 
 
 class Lock(Protocol):
@@ -212,7 +213,7 @@ class Database(Session):
 
     def fetch(self, cursor: Any, sql: str, params: Params, prepare: bool) -> Rows:
         cursor.execute(sql, params or None, prepare=prepare, binary=bool(params))
-        return cursor.fetchall() if cursor.pgresult.nfields else []  # type: ignore[no-any-return]
+        return cursor.fetchall() if cursor.pgresult.nfields else []
 
     def sleep(self, seconds: float) -> None:
         time.sleep(seconds)

@@ -66,7 +66,8 @@ BEGIN
     PERFORM FROM ledger_private.subscriptions WHERE subscriptions.types && $3;
     IF FOUND THEN
         INSERT INTO ledger_private.outbox
-        SELECT run_id, seq, name FROM ledger.events JOIN ledger_private.subscriptions ON type = ANY (subscriptions.types)
+        SELECT run_id, seq, name FROM ledger.events
+        JOIN ledger_private.subscriptions ON type = ANY (subscriptions.types)
         WHERE {new};
     END IF;
     RETURN NULL;

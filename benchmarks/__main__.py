@@ -1,0 +1,40 @@
+import os
+import platform
+
+import click
+from tabulate import tabulate
+
+from benchmarks.compare import PARTS, compare, sql
+from ledger.testing import throwaway_server
+
+server_option = click.option("--db", metavar="URL", help="A server on which to create databases. Default: a local one.")
+
+
+def _server(db: str | None) -> str:
+    url = db or throwaway_server()
+    [(version, fsync, commits)] = sql(
+        url, "SELECT current_setting('server_version'), current_setting('fsync'), current_setting('synchronous_commit')"
+    )
+    if "off" in (fsync, commits):
+        raise click.UsageError("These figures mean nothing without fsync and synchronous_commit. Turn both on.")
+    click.echo(f"PostgreSQL {version}, fsync on; Python {platform.python_version()}; {os.cpu_count()} cores\n")
+    return url
+
+
+@click.group()
+def main() -> None:
+    """Time review-ledger."""
+
+
+@main.command("compare")
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@click.option("--size", default=1.0, help="Scales the work. At 1, the import has 200,000 reviews.")
+@server_option
+def compare_command(parts: tuple[str, ...], size: float, db: str | None) -> None:
+    """Beside `eventsourcing`, and beside a bare INSERT or COPY."""
+    rows = compare(_server(db), parts or tuple(PARTS), size)
+    click.echo(tabulate(rows, ("Work", "Contender", "µs", "Times the ledger's"), "github", disable_numparse=True))
+
+
+if __name__ == "__main__":
+    main()
