@@ -10,8 +10,9 @@ from ledger.audit.difference import Difference
 from ledger.audit.envelope import read_enveloped, write_enveloped
 from ledger.files import FilePath
 from ledger.protocol.fields import Id, Model
-from ledger.store.database import Database, Session
-from ledger.store.ranges import Progress, run_ranges
+from ledger.store.connection import Session
+from ledger.store.database import Database
+from ledger.store.ranges import IN_RANGE, Progress, run_ranges
 
 Digest = Annotated[str, Field(strict=True, pattern="^([0-9a-fA-F]{2})*$")]
 
@@ -26,7 +27,7 @@ def write_checkpoint(database: Database, path: FilePath, progress: Progress) -> 
     def heads(snapshot: Session) -> Iterator[dict[str, object]]:
         for runs in run_ranges(snapshot, 50_000):
             rows = snapshot.rows(
-                f"SELECT DISTINCT ON (run_id) run_id, seq, hash FROM ledger.events WHERE {runs.where()} "
+                f"SELECT DISTINCT ON (run_id) run_id, seq, hash FROM ledger.events WHERE {IN_RANGE} "
                 "ORDER BY run_id DESC, seq DESC",
                 runs.params,
             )
@@ -47,10 +48,10 @@ def check_heads(session: Session, heads: list[Head]) -> Iterator[Difference]:
     rows = session.rows(
         """
         SELECT run_id, max(events.seq), (array_agg(hash) FILTER (WHERE events.seq = head.seq))[1]
-        FROM ledger.events JOIN unnest(%(runs)b::text[], %(seqs)b::integer[]) AS head (run_id, seq) USING (run_id)
-        WHERE events.run_id = ANY (%(runs)b::text[]) GROUP BY run_id
+        FROM ledger.events JOIN unnest($1::text[], $2::integer[]) AS head (run_id, seq) USING (run_id)
+        WHERE events.run_id = ANY ($1::text[]) GROUP BY run_id
         """,
-        {"runs": [head.run_id for head in heads], "seqs": [head.seq for head in heads]},
+        ([head.run_id for head in heads], [head.seq for head in heads]),
     )
     return compare_heads(heads, {run_id: (last, hash) for run_id, last, hash in rows})
 

@@ -12,7 +12,7 @@ from ledger.protocol.events import CONSEQUENCES, Facts
 from ledger.protocol.fields import quoted
 from ledger.protocol.state import RunState
 from ledger.protocol.step import RecordedEvent, Result, step_of
-from ledger.store.database import Session
+from ledger.store.connection import Session
 from ledger.store.records import Record, micros_of, moment, recorded_event
 from ledger.store.streams import Stream, read_run
 
@@ -67,8 +67,8 @@ def find_run(session: Session, run_or_artifact: str) -> list[Record]:
         return read_run(session, run_or_artifact)
     except UnknownRun:
         tables = ("rounds", "verdicts", "releases")
-        union = " UNION ".join(f"SELECT run_id FROM ledger.{table} WHERE artifact = %(artifact)s" for table in tables)
-        runs = [run_id for (run_id,) in session.rows(f"{union} ORDER BY 1 LIMIT 11", {"artifact": run_or_artifact})]
+        union = " UNION ".join(f"SELECT run_id FROM ledger.{table} WHERE artifact = $1" for table in tables)
+        runs = [run_id for (run_id,) in session.rows(f"{union} ORDER BY 1 LIMIT 11", [run_or_artifact])]
     if not runs:
         raise UnknownRun(f"The ledger has no run or artifact {run_or_artifact!r}. ledger.runs lists both.")
     if len(runs) > 1:

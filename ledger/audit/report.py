@@ -12,7 +12,7 @@ from ledger.audit import wording
 from ledger.audit.explain import explain
 from ledger.audit.inert import visible
 from ledger.protocol.categories import ReworkCategory
-from ledger.store.database import Session
+from ledger.store.connection import Session
 from ledger.store.records import Record, recorded_event
 
 _REVIEWERS = 30
@@ -70,8 +70,8 @@ def ledger_report(session: Session) -> str:
     )
     pairs = session.rows(
         "SELECT reviewer_a, reviewer_b, kappa, shared_rounds FROM ledger.reviewer_agreement "
-        "WHERE reviewer_a = ANY (%(shown)s::text[]) AND reviewer_b = ANY (%(shown)s::text[])",
-        {"shown": [reviewer[0] for reviewer in reviewers]},
+        "WHERE reviewer_a = ANY ($1::text[]) AND reviewer_b = ANY ($1::text[])",
+        [[reviewer[0] for reviewer in reviewers]],
     )
     return _render(
         "ledger.html",

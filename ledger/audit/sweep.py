@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
 
-from ledger.store.database import Rows
+from ledger.store.connection import Rows
 from ledger.store.ranges import map_ahead
 
 R = TypeVar("R")

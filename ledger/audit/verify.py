@@ -9,7 +9,8 @@ from ledger.audit.replay import replay_rows
 from ledger.audit.sweep import RANGE_EVENTS, sweep
 from ledger.files import FilePath
 from ledger.protocol.step import Result
-from ledger.store.database import Database, Rows
+from ledger.store.connection import Rows
+from ledger.store.database import Database
 from ledger.store.ranges import Progress, read_range, run_ranges
 from ledger.store.rebuild import stale_projections
 

@@ -37,7 +37,7 @@ class Result:
         return _plain(self)  # type: ignore[no-any-return]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class RecordedEvent(Result):
     run_id: str
     seq: int
@@ -48,7 +48,7 @@ class RecordedEvent(Result):
     prose: Facts
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Step(Result):
     """The run as it stands now, and what this call did. Acceptance approves an artifact; it permits no action."""
 

@@ -8,12 +8,13 @@ import asyncio
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from psycopg.abc import PQGen
 from sqlalchemy import Engine, PoolProxiedConnection
 from sqlalchemy.ext.asyncio import create_async_engine
 from sqlalchemy.util import await_only, greenlet_spawn
 
 from ledger.errors import Unavailable
-from ledger.store.database import Database, Lock, Params, Rows, engine_options
+from ledger.store.database import Database, Lock, engine_options
 
 T = TypeVar("T")
 
@@ -38,21 +39,13 @@ class _Lock:
         self._lock.release()
 
 
-async def _fetch(cursor: Any, sql: str, params: Params, prepare: bool) -> Rows:
-    await cursor.execute(sql, params or None, prepare=prepare, binary=bool(params))
-    return await cursor.fetchall() if cursor.pgresult.nfields else []
-
-
 class AsyncDatabase(Database):
     def _create_engine(self, url: str, pool_size: int) -> Engine:
         options = engine_options(url, pool_size, self.timeout)
-        return create_async_engine(**options, isolation_level="AUTOCOMMIT", pool_reset_on_return=None).sync_engine
+        return create_async_engine(**options, pool_reset_on_return=None).sync_engine
 
-    def set_autocommit(self, driver: Any, value: bool) -> None:
-        await_only(driver.set_autocommit(value))
-
-    def fetch(self, cursor: Any, sql: str, params: Params, prepare: bool) -> Rows:
-        return await_only(_fetch(cursor, sql, params, prepare))
+    def wait(self, driver: Any, exchange: PQGen[T], limit: float) -> T:
+        return await_only(driver.wait(exchange, interval=limit, timeout=limit))  # type: ignore[no-any-return]
 
     def sleep(self, seconds: float) -> None:
         await_only(asyncio.sleep(seconds))
@@ -67,6 +60,7 @@ class Bridge(Database):
     def __init__(self, database: AsyncDatabase) -> None:
         super().__init__(database.engine, database.timeout)
         self._database = database
+        self._takers = database._takers
         self._loop = asyncio.get_running_loop()
         self.cancelled = False
 
@@ -74,15 +68,13 @@ class Bridge(Database):
         return asyncio.run_coroutine_threadsafe(greenlet_spawn(call, *args), self._loop).result()
 
     def take(self) -> PoolProxiedConnection:
+        self._on_loop(self._database._return_spare)
         return self._on_loop(self._database.take)
 
     def give_back(self, pooled: PoolProxiedConnection, usable: bool) -> None:
         self._on_loop(self._database.give_back, pooled, usable)
 
-    def set_autocommit(self, driver: Any, value: bool) -> None:
-        self._on_loop(self._database.set_autocommit, driver, value)
-
-    def fetch(self, cursor: Any, sql: str, params: Params, prepare: bool) -> Rows:
+    def wait(self, driver: Any, exchange: PQGen[T], limit: float) -> T:
         if self.cancelled:
             raise Unavailable("the call was cancelled")
-        return self._on_loop(self._database.fetch, cursor, sql, params, prepare)
+        return self._on_loop(lambda: self._database.wait(driver, exchange, limit))

@@ -16,7 +16,7 @@ _BATCH_BYTES = 1_000_000
 def existing_runs(database: Database, run_ids: Sequence[str]) -> Iterator[Stream]:
     for start in range(0, len(run_ids), _RUNS_PER_READ):
         rows = database.rows(
-            f"SELECT {COLUMNS} FROM ledger.read_runs(%b::text[])", (run_ids[start : start + _RUNS_PER_READ],)
+            f"SELECT {COLUMNS} FROM ledger.read_runs($1::text[])", (run_ids[start : start + _RUNS_PER_READ],)
         )
         for run in by_run(records(rows)):
             stream = Stream(run[0].run_id)
@@ -48,7 +48,7 @@ class NewRuns:
         try:
             with database.connection() as connection:
                 connection.rows(
-                    f"SELECT ledger.append_runs('{SCHEMA_VERSION}', %b::text[], %b::integer[], %b::text)",
+                    f"SELECT ledger.append_runs('{SCHEMA_VERSION}', $1::text[], $2::integer[], $3::text)",
                     (self.run_ids, self.counts, b"\n".join(self.parts).decode()),
                 )
         except (DuplicateKey, Interrupted):

@@ -1,34 +1,32 @@
 """Commands inside a transaction that the caller opened, and will commit or roll back."""
 
-import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import count
+from typing import Any
 
 from sqlalchemy import Connection, TextClause, exc, text
 
 from ledger.protocol.events import Command
 from ledger.protocol.step import Step
 from ledger.store.command_loop import Call, read_status, run_cache
-from ledger.store.database import Params, Rows, Session
+from ledger.store.connection import Rows, Session
 from ledger.store.failures import NO_SCHEMA, translated, wrong_schema
 from ledger.store.streams import Stream
 
 
 @cache
 def _for_any_driver(sql: str) -> TextClause:
-    numbers = count()
-    return text(re.sub("%s", lambda _: f":p{next(numbers)}", sql))
+    return text(sql.replace("$", ":p"))
 
 
 class CallersSession(Session):
     def __init__(self, connection: Callable[[], Connection]) -> None:
         self._connection = connection
 
-    def rows(self, sql: str, params: Params = (), prepare: bool = False) -> Rows:
+    def rows(self, sql: str, params: Sequence[Any] = (), prepare: bool = False) -> Rows:
         try:
-            result = self._connection().execute(_for_any_driver(sql), {f"p{n}": p for n, p in enumerate(params)})
+            result = self._connection().execute(_for_any_driver(sql), {f"p{n}": p for n, p in enumerate(params, 1)})
         except exc.DBAPIError as error:
             state = getattr(error.orig, "sqlstate", None) or ""
             if state in NO_SCHEMA:

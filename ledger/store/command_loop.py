@@ -10,7 +10,8 @@ from ledger.protocol import commands
 from ledger.protocol.admission import admit
 from ledger.protocol.events import Command, Event
 from ledger.protocol.step import RecordedEvent, Step, step_of
-from ledger.store.database import Database, Lock, Session
+from ledger.store.connection import Session
+from ledger.store.database import Database, Lock
 from ledger.store.failures import Interrupted
 from ledger.store.records import Record, recorded_event
 from ledger.store.streams import HeadMoved, Overdue, Stream

@@ -1,39 +1,25 @@
-"""Pooled connections on which no call waits without a time limit.
-
-Statements go straight to the driver, in autocommit: SQLAlchemy's own `execute` would cost as much as the append.
-"""
+"""A pool of connections, on which no call waits without a time limit."""
 
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, Protocol, TypeVar
 from weakref import WeakSet
 
+from psycopg.abc import PQGen
 from sqlalchemy import Engine, PoolProxiedConnection, create_engine
 
 from ledger.errors import InvalidInput, Unavailable
-from ledger.store.failures import DRIVER_ERRORS, NO_SCHEMA, SCHEMA_VERSION, Interrupted, translated, wrong_schema
+from ledger.store.connection import Connection, Rows, Session
+from ledger.store.failures import DRIVER_ERRORS, Interrupted, translated
 from ledger.store.urls import connection_parameters
 
 T = TypeVar("T")
-Rows = list[tuple[Any, ...]]
-Params = Sequence[Any] | Mapping[str, Any]
 
 LONG_STATEMENT = 3600.0  # seconds, for a statement that reads the whole ledger
 SNAPSHOT = "ISOLATION LEVEL REPEATABLE READ READ ONLY"
-
-
-class Session(Protocol):
-    """Somewhere to run a statement."""
-
-    def rows(self, sql: str, params: Params = (), prepare: bool = False) -> Rows: ...
-
-    def commit(self) -> None:
-        """End the transaction, if one is open and it is the ledger's own."""
-        return None
 
 
 class Lock(Protocol):
@@ -47,78 +33,13 @@ def engine_options(url: object, pool_size: int = 10, timeout: float = 30) -> dic
     parameters = connection_parameters(url)
     return {
         "url": "postgresql+psycopg://",
-        "connect_args": parameters | {"prepare_threshold": 2**31},  # Only what we ask for is prepared.
+        "connect_args": parameters | {"prepare_threshold": None},
         "pool_size": pool_size,
         "max_overflow": 0,
         "pool_timeout": timeout,
         "pool_use_lifo": True,
         "use_native_hstore": False,
     }
-
-
-class Connection:
-    """A connection out of the pool, for one `with` block."""
-
-    __slots__ = ("_database", "_pooled", "_usable", "_was_autocommit", "limit")
-
-    def __init__(self, database: "Database", pooled: PoolProxiedConnection) -> None:
-        self._database = database
-        self._pooled = pooled
-        self._usable = True
-        self._was_autocommit = True
-        self.limit = database.timeout
-
-    def rows(self, sql: str, params: Params = (), prepare: bool = False) -> Rows:
-        info = self._pooled.info
-        driver: Any = self._pooled.driver_connection
-        # psycopg does all its waiting in this method, but `execute` has no argument for its time limit.
-        driver.wait = partial(type(driver).wait, driver, timeout=self.limit)
-        self._usable = False
-        try:
-            rows = self._database.fetch(info["ledger_cursor"], sql, params, prepare and info["ledger_direct"])
-        except DRIVER_ERRORS as error:
-            if getattr(error, "sqlstate", None) in NO_SCHEMA and "ledger_direct" not in info:
-                raise wrong_schema(None) from None
-            raise translated(error) from None
-        finally:
-            del driver.wait
-        self._usable = True
-        return rows
-
-    def commit(self) -> None:
-        driver: Any = self._pooled.driver_connection
-        if self._usable and driver.pgconn.transaction_status:
-            self.rows("COMMIT")
-
-    def __enter__(self) -> "Connection":
-        try:
-            self._prepare()
-        except BaseException:
-            self._usable = False
-            self.__exit__()
-            raise
-        return self
-
-    def _prepare(self) -> None:
-        info = self._pooled.info
-        driver: Any = self._pooled.driver_connection
-        if not driver.autocommit:
-            self._was_autocommit = False
-            self._database.set_autocommit(driver, True)
-        if "ledger_direct" not in info:
-            info["ledger_cursor"] = driver.cursor()
-            [(backend, version)] = self.rows("SELECT pg_catalog.pg_backend_pid(), ledger.schema_version()")
-            if version != SCHEMA_VERSION:
-                raise wrong_schema(version)
-            # A pooler makes up the process id. Behind one, the next statement may reach another backend.
-            info["ledger_direct"] = backend == driver.info.backend_pid
-
-    def __exit__(self, *error: object) -> None:
-        driver: Any = self._pooled.driver_connection
-        usable = self._usable and not driver.pgconn.transaction_status
-        if usable and not self._was_autocommit:
-            self._database.set_autocommit(driver, False)
-        self._database.give_back(self._pooled, usable)
 
 
 class Database(Session):
@@ -134,14 +55,19 @@ class Database(Session):
             )
         self.forks = 0
         self._has_connected = False
+        self._spare: list[Connection] = []
+        self._takers: list[None] = []  # A list, because appending and popping are atomic.
         _open.add(self)
 
     def _create_engine(self, url: str, pool_size: int) -> Engine:
         options = engine_options(url, pool_size, self.timeout)
-        return create_engine(**options, isolation_level="AUTOCOMMIT", pool_reset_on_return=None)
+        return create_engine(**options, pool_reset_on_return=None)
 
     def connection(self) -> Connection:
+        self._takers.append(None)
         try:
+            with suppress(IndexError):
+                return self._spare.pop()
             pooled = self.take()
         except DRIVER_ERRORS as error:
             failure = translated(error)
@@ -150,8 +76,30 @@ class Database(Session):
                     raise Unavailable(failure.cause) from None
                 self.sleep(0.1)
             raise failure from None
+        finally:
+            self._takers.pop()
         self._has_connected = True
-        return Connection(self, pooled)
+        connection = Connection(pooled, self.wait, self.timeout, self._finished_with)
+        try:
+            connection.greet(may_prepare=self.owned)  # On a user's engine, psycopg deallocates what it likes.
+        except BaseException:
+            connection.__exit__()
+            raise
+        return connection
+
+    def _finished_with(self, connection: Connection) -> None:
+        """One connection of our own pool stays out, since the pool's bookkeeping would add a twentieth to an append."""
+        if self.owned and not self._spare and connection.reusable:
+            connection.limit = self.timeout
+            self._spare.append(connection)
+            if self._takers:  # They are waiting on the pool, and would not see it here.
+                self._return_spare()
+        else:
+            self.give_back(connection.pooled, connection.reusable)
+
+    def _return_spare(self) -> None:
+        with suppress(IndexError):
+            self.give_back(self._spare.pop().pooled, True)
 
     def retrying(self, work: Callable[[], T]) -> T:
         """Do work that is safe to repeat, reconnecting until the time limit."""
@@ -163,7 +111,7 @@ class Database(Session):
                 if time.monotonic() >= give_up:
                     raise Unavailable(failure.cause) from None
 
-    def rows(self, sql: str, params: Params = (), prepare: bool = False) -> Rows:
+    def rows(self, sql: str, params: Sequence[Any] = (), prepare: bool = False) -> Rows:
         """One statement that is safe to repeat."""
 
         def once() -> Rows:
@@ -177,7 +125,7 @@ class Database(Session):
         """A transaction for work over the whole ledger."""
 
         def begin() -> Connection:
-            connection = self.connection().__enter__()
+            connection = self.connection()
             try:
                 connection.rows(f"BEGIN {mode}; SET LOCAL jit = off; SET LOCAL work_mem = '32MB'")
             except BaseException:
@@ -195,7 +143,15 @@ class Database(Session):
 
     def close(self) -> None:
         if self.owned:
+            while self._spare:
+                self._return_spare()
             self.engine.dispose()
+
+    def after_fork(self) -> None:
+        """In a child, leave the parent's connections to the parent."""
+        self.engine.dispose(close=False)
+        self._spare, self._takers = [], []
+        self.forks += 1
 
     # Everything that waits. AsyncDatabase and its bridge replace these, and nothing else.
 
@@ -208,12 +164,8 @@ class Database(Session):
         else:
             pooled.invalidate()
 
-    def set_autocommit(self, driver: Any, value: bool) -> None:
-        driver.autocommit = value
-
-    def fetch(self, cursor: Any, sql: str, params: Params, prepare: bool) -> Rows:
-        cursor.execute(sql, params or None, prepare=prepare, binary=bool(params))
-        return cursor.fetchall() if cursor.pgresult.nfields else []
+    def wait(self, driver: Any, exchange: PQGen[T], limit: float) -> T:
+        return driver.wait(exchange, timeout=limit)  # type: ignore[no-any-return]
 
     def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
@@ -225,10 +177,9 @@ class Database(Session):
 _open: WeakSet[Database] = WeakSet()
 
 
-def _leave_connections_to_the_parent() -> None:
+def _after_fork() -> None:
     for database in _open:
-        database.engine.dispose(close=False)
-        database.forks += 1
+        database.after_fork()
 
 
-os.register_at_fork(after_in_child=_leave_connections_to_the_parent)
+os.register_at_fork(after_in_child=_after_fork)

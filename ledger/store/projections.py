@@ -40,37 +40,37 @@ def tables() -> list[str]:
     return [projection.name for projection in projections() if projection.listed("events")]
 
 
-def _when(types: list[str], statement: str) -> str:
-    return f"IF types && '{{{','.join(types)}}}' THEN {statement}; END IF;"
-
-
 def _fill_function(signature: str, these_runs: str) -> str:
     new = f"{these_runs} AND seq > after_seq"
-    steps = [
-        _when(types, f"INSERT INTO ledger_private.{p.name} SELECT * FROM ledger_private.{p.name}_source WHERE {new}")
+    inserts = {
+        f"INSERT INTO ledger_private.{p.name} SELECT * FROM ledger_private.{p.name}_source WHERE {new};": types
         for p in projections()
         if (types := p.listed("events"))
-    ]
-    inserts = "\n    ".join(steps)
-    # It returns a value only so that append can call it as an expression, which is cheaper than PERFORM.
+    }
+    for_a_review = " ".join(insert for insert, types in inserts.items() if "review.submitted" in types)
+    for_any = "\n".join(f"IF types && ARRAY{types} THEN {insert} END IF;" for insert, types in inserts.items())
+    # PL/pgSQL sets up each expression again in each transaction, so the commonest append gets a branch of its own.
+    # The function returns a value only so that append can call it as an expression, which is cheaper than PERFORM.
     return f"""
 CREATE OR REPLACE FUNCTION ledger_private.{signature} RETURNS text[] LANGUAGE plpgsql AS $$
 BEGIN
-    {inserts}
-    IF after_seq = 0 THEN
-        INSERT INTO ledger_private.undecided SELECT run_id FROM ledger_private.undecided_source WHERE {these_runs};
-    ELSIF types && '{{round.closed,deadline.passed,human.decided}}' THEN
-        DELETE FROM ledger_private.undecided WHERE {these_runs}
-            AND NOT EXISTS (SELECT FROM ledger_private.undecided_source AS still WHERE still.{these_runs});
+    IF types = '{{review.submitted}}' THEN
+        {for_a_review}
+    ELSE
+        {for_any}
+        IF after_seq = 0 THEN
+            INSERT INTO ledger_private.undecided SELECT run_id FROM ledger_private.undecided_source WHERE {these_runs};
+        ELSIF types && '{{round.closed,deadline.passed,human.decided}}' THEN
+            DELETE FROM ledger_private.undecided WHERE {these_runs}
+                AND NOT EXISTS (SELECT FROM ledger_private.undecided_source AS still WHERE still.{these_runs});
+        END IF;
     END IF;
     PERFORM FROM ledger_private.subscriptions WHERE subscriptions.types && $3;
     IF FOUND THEN
-        INSERT INTO ledger_private.outbox
-        SELECT run_id, seq, name FROM ledger.events
-        JOIN ledger_private.subscriptions ON type = ANY (subscriptions.types)
-        WHERE {new};
+        INSERT INTO ledger_private.outbox SELECT run_id, seq, name
+        FROM ledger.events JOIN ledger_private.subscriptions ON type = ANY (subscriptions.types) WHERE {new};
     END IF;
-    RETURN NULL;
+    RETURN types;
 END
 $$;"""
 

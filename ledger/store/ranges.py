@@ -6,7 +6,8 @@ from concurrent.futures import Executor, Future
 from contextlib import closing
 from typing import NamedTuple, TypeVar
 
-from ledger.store.database import Database, Rows, Session
+from ledger.store.connection import Rows, Session
+from ledger.store.database import Database
 from ledger.store.records import COLUMNS
 
 T = TypeVar("T")
@@ -27,20 +28,20 @@ class RunRange(NamedTuple):
     through: str | None
     events: int
 
-    def where(self, column: str = "run_id") -> str:
-        lower = "true" if self.after is None else f"{column} > %(after)s"
-        return lower if self.through is None else f"{lower} AND {column} <= %(through)s"
-
     @property
-    def params(self) -> dict[str, str | None]:
-        return {"after": self.after, "through": self.through}
+    def params(self) -> tuple[str | None, str | None]:
+        return self.after, self.through
+
+
+# Each statement is planned with its values, so the open ends fold away.
+IN_RANGE = "($1::text IS NULL OR run_id > $1) AND ($2::text IS NULL OR run_id <= $2)"
 
 
 def run_ranges(session: Session, events: int) -> Iterator[RunRange]:
     """Consecutive ranges of about so many events."""
     rest = RunRange(None, None, 0)
     while found := session.rows(
-        f"SELECT run_id FROM ledger.events WHERE {rest.where()} ORDER BY run_id OFFSET {events} LIMIT 1", rest.params
+        f"SELECT run_id FROM ledger.events WHERE {IN_RANGE} ORDER BY run_id OFFSET {events} LIMIT 1", rest.params
     ):
         yield RunRange(rest.after, found[0][0], events)
         rest = RunRange(found[0][0], None, 0)
@@ -48,7 +49,7 @@ def run_ranges(session: Session, events: int) -> Iterator[RunRange]:
 
 
 def read_range(session: Session, runs: RunRange) -> Rows:
-    return session.rows(f"SELECT {COLUMNS} FROM ledger.events WHERE {runs.where()} ORDER BY run_id, seq", runs.params)
+    return session.rows(f"SELECT {COLUMNS} FROM ledger.events WHERE {IN_RANGE} ORDER BY run_id, seq", runs.params)
 
 
 def estimated_events(url: str) -> int | None:

@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from ledger.protocol.step import Result
-from ledger.store.database import Database, Session
+from ledger.store.connection import Session
+from ledger.store.database import Database
 from ledger.store.projections import tables
-from ledger.store.ranges import Progress, RunRange, map_ahead, no_progress, run_ranges
+from ledger.store.ranges import IN_RANGE, Progress, RunRange, map_ahead, no_progress, run_ranges
 
 _RANGE_EVENTS = 20_000
 _WORKERS = 2
@@ -29,8 +30,8 @@ def _differing_runs(session: Session, table: str, runs: RunRange) -> list[str]:
     rows = session.rows(
         f"""
         SELECT DISTINCT run_id
-        FROM (SELECT * FROM ledger_private.{table} WHERE {runs.where()}) AS held
-        FULL JOIN (SELECT * FROM ledger_private.{table}_source WHERE {runs.where()}) AS due USING ({key})
+        FROM (SELECT * FROM ledger_private.{table} WHERE {IN_RANGE}) AS held
+        FULL JOIN (SELECT * FROM ledger_private.{table}_source WHERE {IN_RANGE}) AS due USING ({key})
         WHERE ROW(held.*) IS DISTINCT FROM ROW(due.*)
         """,
         runs.params,
@@ -45,7 +46,7 @@ def stale_projections(session: Session, runs: RunRange) -> Iterator[tuple[str, s
             yield run_id, table
 
 
-def _count(session: Session, statement: str, params: dict[str, object]) -> int:
+def _count(session: Session, statement: str, params: Sequence[object]) -> int:
     return int(session.rows(f"WITH changed AS ({statement} RETURNING 1) SELECT count(*) FROM changed", params)[0][0])
 
 
@@ -54,11 +55,11 @@ def _repair(database: Database, names: Sequence[str], runs: RunRange) -> tuple[i
     removed = added = 0
     with database.transaction("ISOLATION LEVEL REPEATABLE READ") as session:
         for table in names:
-            where = runs.where()
-            params: dict[str, object] = {**runs.params}
+            where = IN_RANGE
+            params: Sequence[object] = runs.params
             if session.rows(f"SELECT 1 FROM ledger_private.{table} WHERE {where} LIMIT 1", params):
-                where, params = "run_id = ANY (%(runs)s)", {"runs": _differing_runs(session, table, runs)}
-                if not params["runs"]:
+                where, params = "run_id = ANY ($1::text[])", [_differing_runs(session, table, runs)]
+                if not params[0]:
                     continue
                 removed += _count(session, f"DELETE FROM ledger_private.{table} WHERE {where}", params)
             source = f"SELECT * FROM ledger_private.{table}_source WHERE {where}"
@@ -81,6 +82,6 @@ def rebuild(database: Database, progress: Progress = no_progress, only: Sequence
             removed, added = removed + gone, added + new
             progress(events)
         guard.rows(
-            "UPDATE ledger_private.projection_files SET filled = true WHERE NOT filled AND name = ANY (%s)", [names]
+            "UPDATE ledger_private.projection_files SET filled = true WHERE NOT filled AND name = ANY ($1)", [names]
         )
     return Rebuilt(removed, added)

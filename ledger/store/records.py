@@ -51,7 +51,7 @@ def by_run(records: Iterable[Record]) -> Iterator[list[Record]]:
 
 
 def moment(micros: int) -> datetime:
-    return _EPOCH + _MICROSECOND * min(max(micros, 0), _LAST_MICROS)
+    return _EPOCH + timedelta(0, 0, micros if 0 <= micros <= _LAST_MICROS else 0)
 
 
 def micros_of(when: datetime) -> int:

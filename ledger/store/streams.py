@@ -11,15 +11,15 @@ from ledger.protocol.evolve import evolve
 from ledger.protocol.fields import check_id
 from ledger.protocol.state import RunState
 from ledger.protocol.step import RecordedEvent
-from ledger.store.database import Session
+from ledger.store.connection import Session
 from ledger.store.failures import SCHEMA_VERSION
 from ledger.store.records import COLUMNS, Record, batch_lines, event_of, moment, records
 
-_READ = f"SELECT {COLUMNS} FROM ledger.read_run(CAST(%s AS text), CAST(%s AS integer))"
-_LOCK_AND_READ = f"SELECT {COLUMNS} FROM ledger.lock_run(CAST(%s AS text), CAST(%s AS integer))"
+_READ = f"SELECT {COLUMNS} FROM ledger.read_run(CAST($1 AS text), CAST($2 AS integer))"
+_LOCK_AND_READ = f"SELECT {COLUMNS} FROM ledger.lock_run(CAST($1 AS text), CAST($2 AS integer))"
 _APPEND = (
-    f"SELECT ledger.append('{SCHEMA_VERSION}', CAST(%s AS text), CAST(%s AS integer), CAST(%s AS bytea), "
-    "CAST(%s AS bigint), CAST(%s AS text))"
+    f"SELECT ledger.append('{SCHEMA_VERSION}', CAST($1 AS text), CAST($2 AS integer), CAST($3 AS bytea), "
+    "CAST($4 AS bigint), CAST($5 AS text))"
 )
 _NOW = "SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS bigint)"
 

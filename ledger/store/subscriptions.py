@@ -8,7 +8,7 @@ from ledger.errors import Conflict, InvalidInput
 from ledger.protocol.events import EVENT_TYPES
 from ledger.protocol.fields import check_id, quoted
 from ledger.protocol.step import RecordedEvent
-from ledger.store.database import Session
+from ledger.store.connection import Session
 from ledger.store.records import COLUMNS, recorded_event, records
 
 T = TypeVar("T")
@@ -16,7 +16,7 @@ T = TypeVar("T")
 _PAGE = 200
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Delivery(RecordedEvent, Generic[T]):
     """An event for a subscriber. It is delivered again until `ack()` is called."""
 
@@ -32,7 +32,7 @@ def subscribe(session: Session, name: str, types: Iterable[str]) -> None:
     if not wanted or not EVENT_TYPES.issuperset(wanted):
         raise InvalidInput(f"types is {quoted(types)}, but should list some of: {', '.join(sorted(EVENT_TYPES))}.")
     [(registered,)] = session.rows(
-        "SELECT ledger.subscribe(CAST(%s AS text), CAST(%s AS text[]))", (check_id("name", name), wanted)
+        "SELECT ledger.subscribe(CAST($1 AS text), CAST($2 AS text[]))", (check_id("name", name), wanted)
     )
     if not registered:
         raise Conflict(
@@ -42,13 +42,13 @@ def subscribe(session: Session, name: str, types: Iterable[str]) -> None:
 
 
 def unsubscribe(session: Session, name: str) -> None:
-    session.rows("SELECT ledger.unsubscribe(CAST(%s AS text))", (check_id("name", name),))
+    session.rows("SELECT ledger.unsubscribe(CAST($1 AS text))", (check_id("name", name),))
 
 
 def pending(session: Session, name: str, after: RecordedEvent | None) -> list[RecordedEvent]:
     """A page of unacknowledged events. The position is kept for one pass only, so a late commit is never skipped."""
     rows = session.rows(
-        f"SELECT {COLUMNS} FROM ledger.pending(CAST(%s AS text), CAST(%s AS text), CAST(%s AS integer), {_PAGE})",
+        f"SELECT {COLUMNS} FROM ledger.pending(CAST($1 AS text), CAST($2 AS text), CAST($3 AS integer), {_PAGE})",
         (check_id("name", name), after.run_id if after else "", after.seq if after else 0),
     )
     return [recorded_event(record) for record in records(rows)]
@@ -56,7 +56,7 @@ def pending(session: Session, name: str, after: RecordedEvent | None) -> list[Re
 
 def acknowledge(session: Session, name: str, event: RecordedEvent) -> None:
     session.rows(
-        "SELECT ledger.acknowledge(CAST(%s AS text), CAST(%s AS text), CAST(%s AS integer))",
+        "SELECT ledger.acknowledge(CAST($1 AS text), CAST($2 AS text), CAST($3 AS integer))",
         (name, event.run_id, event.seq),
         True,
     )
