@@ -60,7 +60,6 @@ def processes(server: str, samples: Samples, size: float) -> None:
         migrate(url)
         for turn in range(3 if size >= 1 else 1):
             for place, name in enumerate(("ledger", "peer", "peer, cache", "floor")):
-                WRITERS[name](url).close()  # It creates its tables.
                 taken = time_processes(name, url, 1000 * turn + 100 * place, count, runs)
                 samples[f"{count} processes, a run"][name].append(1e6 * taken / runs / count)
 
@@ -86,7 +85,7 @@ def _bulk_turn(server: str, samples: Samples, path: Path, run_ids: list[str]) ->
         migrate(url)
         with Ledger(url) as ledger, closing(Peer(url)) as peer:
             cores = os.cpu_count() or 1
-            note("import, a review", "ledger", lambda: ledger.import_file(path))
+            note("import, a review", "ledger", lambda: ledger.import_file(path, processes=cores))
             note("import, a review", "peer", lambda: peer.import_file(path))
             note("import, a review", "floor", lambda: _copy(url, path))
             sql(url, "VACUUM ANALYZE")

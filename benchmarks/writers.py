@@ -4,7 +4,7 @@ import asyncio
 import multiprocessing
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from multiprocessing.synchronize import Barrier
+from multiprocessing.synchronize import Barrier, Lock
 from time import perf_counter
 from typing import Protocol
 
@@ -96,9 +96,11 @@ def async_timer(url: str) -> Iterator[Timer]:
         runner.run(ledger.close())
 
 
-def _one_of_many(name: str, url: str, seed: int, runs: int, barrier: Barrier) -> None:
+def _one_of_many(name: str, url: str, seed: int, runs: int, barrier: Barrier, turn: Lock) -> None:
     workload = Workload(seed)
-    with closing(WRITERS[name](url)) as writer:
+    with turn:  # The peer creates its tables as it starts.
+        writer = WRITERS[name](url)
+    with closing(writer):
         write_runs(writer, list(workload.runs(10)))
         work = list(workload.runs(runs))
         barrier.wait(120)
@@ -109,9 +111,9 @@ def _one_of_many(name: str, url: str, seed: int, runs: int, barrier: Barrier) ->
 def time_processes(name: str, url: str, seed: int, processes: int, runs: int) -> float:
     """The seconds from all being ready to all being done."""
     context = multiprocessing.get_context("spawn")
-    barrier = context.Barrier(processes + 1)
+    barrier, turn = context.Barrier(processes + 1), context.Lock()
     workers = [
-        context.Process(target=_one_of_many, args=(name, url, seed + n, runs, barrier)) for n in range(processes)
+        context.Process(target=_one_of_many, args=(name, url, seed + n, runs, barrier, turn)) for n in range(processes)
     ]
     for worker in workers:
         worker.start()

@@ -45,17 +45,19 @@ def lines(path: FilePath, file: IO[str], longest: int = LINE_LENGTH) -> Iterator
         yield line
 
 
-def json_lines(path: FilePath, file: IO[str], longest: int = LINE_LENGTH) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each object with the number of its line. Blank lines are passed over."""
-    for number, line in enumerate(lines(path, file, longest), 1):
-        if not line.isspace():
-            try:
-                value = json_value(line.removeprefix("\ufeff"))
-            except InvalidInput as error:
-                raise fault(path, number, f"{error} Write one whole object a line.") from None
-            if type(value) is not dict:
-                raise fault(path, number, "It should be a JSON object.")
-            yield number, value
+def filled_lines(path: FilePath, file: IO[str], longest: int = LINE_LENGTH) -> Iterator[tuple[int, str]]:
+    """Each line that is not blank, with its number."""
+    return ((number, line) for number, line in enumerate(lines(path, file, longest), 1) if not line.isspace())
+
+
+def json_object(line: str) -> dict[str, Any]:
+    try:
+        value = json_value(line.removeprefix("\ufeff"))  # Files that were joined have a mark each.
+    except InvalidInput as error:
+        raise InvalidInput(f"{error} Write one whole object a line.") from None
+    if type(value) is not dict:
+        raise InvalidInput("It should be a JSON object.")
+    return value
 
 
 @contextmanager

@@ -8,11 +8,11 @@ from ledger.audit.checkpoint import write_checkpoint
 from ledger.audit.explain import Explanation, explain, find_run
 from ledger.audit.export import write_export
 from ledger.audit.replay import Replay, replay
-from ledger.audit.sweep import RANGE_EVENTS, sweep
 from ledger.audit.verify import Verification, verify
 from ledger.audit.what_if import Partial, WhatIf, change_of, summed, what_if_rows
 from ledger.files import FilePath, writing
 from ledger.importing.importer import Imported, Importer
+from ledger.parallel import in_processes
 from ledger.protocol import commands
 from ledger.protocol.categories import ReworkCategory
 from ledger.protocol.commands import HumanDecision, Tasks
@@ -24,7 +24,7 @@ from ledger.protocol.step import RecordedEvent, Step
 from ledger.store import subscriptions
 from ledger.store.command_loop import Executor
 from ledger.store.database import Database
-from ledger.store.ranges import Progress, no_progress, read_range, run_ranges
+from ledger.store.ranges import REPLAY_EVENTS, Progress, no_progress, read_range, run_ranges
 from ledger.store.rebuild import Rebuilt, rebuild
 from ledger.store.streams import read_run
 
@@ -179,7 +179,7 @@ class Commands:
 class Audits:
     """Work that may read or write much. `progress` is called with the number of events, or rows, just done.
 
-    With `processes` above 1, a large ledger is replayed in spawned processes, so guard the main module.
+    With `processes` above 1, long work is shared with spawned processes, so guard the main module.
     """
 
     def __init__(self, database: Database) -> None:
@@ -206,8 +206,8 @@ class Audits:
 
         def parts() -> Iterator[Partial]:
             with self._database.transaction() as snapshot:
-                batches = (read_range(snapshot, runs) for runs in run_ranges(snapshot, RANGE_EVENTS))
-                for part in sweep(partial(what_if_rows, change), batches, processes):
+                batches = (read_range(snapshot, runs) for runs in run_ranges(snapshot, REPLAY_EVENTS))
+                for part in in_processes(partial(what_if_rows, change), batches, processes):
                     progress(part[1])
                     yield part
 
@@ -249,10 +249,11 @@ class Audits:
         truth: FilePath | None = None,
         policy: Policy | None = None,
         encoding: str = "utf-8-sig",
+        processes: int = 1,
         progress: Progress = no_progress,
     ) -> Imported:
         """Record a file of reviews and close their rounds. A bad file stores nothing; a repeat adds what is missing."""
-        return Importer(self._database, encoding, progress).run(path, truth, policy)
+        return Importer(self._database, encoding, processes, progress).run(path, truth, policy)
 
     def rebuild(self, *, progress: Progress = no_progress) -> Rebuilt:
         """Make the projections what the events give, without blocking readers or writers."""

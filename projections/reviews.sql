@@ -18,8 +18,10 @@ SELECT run_id, seq, recorded_at, (fact -> 'round')::integer AS round,
        fact ->> 'uncounted_reason' AS uncounted_reason, fact ? 'contested' AS contested,
        (fact -> 'replaces')::integer AS replaces, fact ->> 'artifact' AS artifact, fact ->> 'model' AS model,
        fact ->> 'prompt_id' AS prompt_id,
-       fact - '{round,reviewer_agent_id,verdict,confidence,weight,counted,uncounted_reason,artifact,model,prompt_id}'::text[]
-           AS findings
+       CASE WHEN fact ?| '{evidence_count,failed_criteria,affected_tasks,recommended_rework,issues,resolved_issue_ids,
+                           missing_evidence_ids,root_cause,source_task_id,sources,mode}'
+           THEN fact - '{round,reviewer_agent_id,verdict,confidence,weight,counted,artifact,model,prompt_id}'::text[]
+       END AS findings
 FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once
 WHERE type = 'review.submitted';
 

@@ -19,10 +19,10 @@ LEFT JOIN (
                    coalesce((weights -> reviewer_agent_id)::numeric, weight) * confidence
                    * CASE verdict WHEN 'pass' THEN 1 ELSE -1 END
                ) FILTER (WHERE method = 'weighted') AS margin,
-               bool_or(
+               count(*) FILTER (WHERE
                    (verdict = 'fail' AND findings ?| '{affected_tasks,recommended_rework}')
                    OR findings @> '{"issues": [{"blocking": true}]}'
-               ) AS blocked
+               ) > 0 AS blocked
         FROM ledger_private.votes JOIN ledger_private.runs USING (run_id)
         GROUP BY run_id, round, method, min_reviewers
     ) AS tallies

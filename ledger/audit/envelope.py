@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import orjson
 
 from ledger.errors import InvalidInput
-from ledger.files import FilePath, fault, json_lines, reading, writing
+from ledger.files import FilePath, fault, filled_lines, json_object, reading, writing
 from ledger.protocol.fields import Model, quoted
 
 M = TypeVar("M", bound=Model)
@@ -26,20 +26,25 @@ def write_enveloped(path: FilePath, kind: str, rows: Iterable[dict[str, Any]]) -
 
 
 def read_enveloped(path: FilePath, kind: str, model: type[M], longest_line: int) -> Iterator[M]:
+    number, ended = 1, False
     with reading(path) as file:
-        rows = json_lines(path, file, longest_line)
-        number, header = next(rows, (1, dict[str, Any]()))
-        if header.get("format") != f"review-ledger {kind}":
-            raise fault(path, number, f"This is not a file that `review-ledger {kind}` wrote.")
-        if header.get("version") != _VERSION:
-            raise fault(path, number, f"Its format has version {quoted(header.get('version'))}. Upgrade review-ledger.")
-        for count, (number, row) in enumerate(rows):
-            if row.keys() == {"count"}:
-                if row["count"] != count or next(rows, None):
-                    raise fault(path, number, f"Lines were added to this {kind}, or removed. Use an untouched copy.")
-                return
+        for count, (number, line) in enumerate(filled_lines(path, file, longest_line), -1):
             try:
-                yield model(**row)
+                row = json_object(line)
+                if count < 0:
+                    _check_header(row, kind)
+                elif ended or row.get("count", count) != count:
+                    raise InvalidInput(f"Lines were added to this {kind}, or removed. Use an untouched copy.")
+                elif not (ended := "count" in row):
+                    yield model(**row)
             except InvalidInput as error:
                 raise fault(path, number, error) from None
-    raise fault(path, number, f"This {kind} ends early. Use a whole copy.")
+    if not ended:
+        raise fault(path, number, f"This {kind} ends early. Use a whole copy.")
+
+
+def _check_header(header: dict[str, Any], kind: str) -> None:
+    if header.get("format") != f"review-ledger {kind}":
+        raise InvalidInput(f"This is not a file that `review-ledger {kind}` wrote.")
+    if header.get("version") != _VERSION:
+        raise InvalidInput(f"Its format has version {quoted(header.get('version'))}. Upgrade review-ledger.")

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from ledger.audit.checkpoint import check_heads, read_checkpoint
 from ledger.audit.difference import Difference
 from ledger.audit.replay import replay_rows
-from ledger.audit.sweep import RANGE_EVENTS, sweep
 from ledger.files import FilePath
+from ledger.parallel import in_processes
 from ledger.protocol.step import Result
 from ledger.store.connection import Rows
 from ledger.store.database import Database
-from ledger.store.ranges import Progress, read_range, run_ranges
+from ledger.store.ranges import REPLAY_EVENTS, Progress, read_range, run_ranges
 from ledger.store.rebuild import stale_projections
 
 LISTED = 10_000
@@ -63,7 +63,7 @@ def verify(
                 tally.note(check_heads(snapshot, heads))
 
         def batches() -> Iterator[Rows]:
-            for runs in run_ranges(snapshot, RANGE_EVENTS):
+            for runs in run_ranges(snapshot, REPLAY_EVENTS):
                 if projections:
                     tally.note(
                         Difference(run_id, None, "projection", f"the projection {table} differs from the events")
@@ -71,7 +71,7 @@ def verify(
                     )
                 yield read_range(snapshot, runs)
 
-        for runs, events, differences in sweep(replay_rows, batches(), processes):
+        for runs, events, differences in in_processes(replay_rows, batches(), processes):
             tally.add_replays(runs, events, differences)
             progress(events)
     return tally.result()

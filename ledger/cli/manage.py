@@ -11,7 +11,7 @@ import click
 
 from ledger.audit.inert import one_line, spreadsheet_cell
 from ledger.cli.output import counted, notice, progress_bar, say, say_json, table
-from ledger.cli.target import database_url, db_option, home, json_option, opened
+from ledger.cli.target import database_url, db_option, home, json_option, opened, processes
 
 if TYPE_CHECKING:
     from ledger.protocol.policy import Method, Policy
@@ -68,13 +68,14 @@ def import_(
     """
     policy = policy_from(policy_file, method)
     with opened(db) as ledger, progress_bar("Checking, then storing", "rows") as progress:
-        done = ledger.import_file(file, truth=truth, policy=policy, encoding=encoding, progress=progress)
+        done = ledger.import_file(
+            file, truth=truth, policy=policy, encoding=encoding, processes=processes(), progress=progress
+        )
     if done.ignored_columns:
         notice(f"These columns are not ours, and were not stored: {', '.join(map(repr, done.ignored_columns))}.")
     if done.reviews_uncounted:
-        notice(
-            f"Stored but not counted: {counted(done.reviews_uncounted, 'review')}. See ledger.reviews.uncounted_reason."
-        )
+        reviews = counted(done.reviews_uncounted, "review")
+        notice(f"Stored but not counted: {reviews}. See uncounted_reason in ledger.reviews.")
     if as_json:
         return say_json(done.to_dict())
     say(

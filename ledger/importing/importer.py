@@ -2,32 +2,30 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 from ledger.errors import InvalidInput
-from ledger.files import FilePath, fault
+from ledger.files import FilePath
+from ledger.importing.checking import check_rows
 from ledger.importing.plan import Plan, Planner
-from ledger.importing.rows import read_rows
+from ledger.importing.rows import Row, read_rows
 from ledger.importing.spool import LARGEST_FILE, RunRows, Spool
-from ledger.protocol import commands
+from ledger.parallel import in_processes, map_ahead
 from ledger.protocol.events import Command
-from ledger.protocol.fields import check_id
 from ledger.protocol.policy import Policy
-from ledger.protocol.reviews import ReviewDecision
 from ledger.protocol.state import RunState
 from ledger.protocol.step import Result
-from ledger.protocol.untidy import Names, tidy
 from ledger.store.bulk import NewRuns, existing_runs
 from ledger.store.command_loop import CommandLoop
 from ledger.store.database import Database
-from ledger.store.ranges import Progress, map_ahead
+from ledger.store.ranges import Progress
 
 _CONNECTIONS = 2
-_REVIEW_NAMES = Names(("run_id", "round", "supersedes", "approved", *ReviewDecision.model_fields))
-_TRUTH_NAMES = Names(("run_id", "round", "approved", *commands.Annotation.model_fields))
+_ROWS_PER_CHUNK = 1000
+_CHUNK_SIZE = 2_000_000
 
 _Batch = tuple[NewRuns, list[tuple[str, list[Command]]]]
 
@@ -43,15 +41,16 @@ class Imported(Result):
     ignored_columns: tuple[str, ...]
 
 
-def _review(fields: dict[str, Any]) -> Command:
-    round, supersedes = fields.pop("round", None), fields.pop("supersedes", False)
-    return commands.submit_review(ReviewDecision(**fields), round, supersedes)
-
-
-def _truth(fields: dict[str, Any]) -> Command:
-    if "verdict" not in fields:
-        raise InvalidInput("verdict is missing.")
-    return commands.annotate(**fields)
+def _chunks(rows: Iterator[Row]) -> Iterator[list[Row]]:
+    chunk: list[Row] = []
+    size = 0
+    for row in rows:
+        chunk.append(row)
+        size += len(row[1]) if isinstance(row[1], str) else sum(len(str(value)) for value in row[1].values())
+        if len(chunk) == _ROWS_PER_CHUNK or size > _CHUNK_SIZE:
+            yield chunk
+            chunk, size = [], 0
+    yield chunk
 
 
 def _size(path: FilePath | None) -> int:
@@ -64,9 +63,10 @@ def _size(path: FilePath | None) -> int:
 class Importer:
     """`progress` counts each row twice: when it is read, and when it is stored."""
 
-    def __init__(self, database: Database, encoding: str, progress: Progress) -> None:
+    def __init__(self, database: Database, encoding: str, processes: int, progress: Progress) -> None:
         self._database = database
         self._encoding = encoding
+        self._processes = processes
         self._progress = progress
         self._ignored: dict[str, None] = {}
         self._totals = Counter[str]()
@@ -77,9 +77,9 @@ class Importer:
         try:
             with Spool(_size(path) + _size(truth)) as spool:
                 try:
-                    rows = self._read(spool, path, _REVIEW_NAMES, _review)
+                    rows = self._read(spool, path, is_truth=False)
                     if truth is not None:
-                        self._read(spool, truth, _TRUTH_NAMES, _truth)
+                        self._read(spool, truth, is_truth=True)
                     for bucket in spool.buckets():
                         self._check(planner, bucket)
                 except InvalidInput as error:
@@ -101,23 +101,17 @@ class Importer:
             ignored_columns=tuple(self._ignored),
         )
 
-    def _read(self, spool: Spool, path: FilePath, names: Names, build: Callable[[dict[str, Any]], Command]) -> int:
+    def _read(self, spool: Spool, path: FilePath, is_truth: bool) -> int:
         count = 0
-        for count, (line, row) in enumerate(read_rows(path, self._encoding), 1):
-            try:
-                fields, unknown = tidy(row, names)
-                if "run_id" not in fields:
-                    raise InvalidInput("run_id is missing.")
-                spool.add(check_id("run_id", fields.pop("run_id")), line, build(fields))
-            except InvalidInput as error:
-                raise fault(path, line, error) from None
-            if unknown and len(self._ignored) < 100:
-                self._ignored |= dict.fromkeys(name[:100] for name in unknown)
-            if count % 1000 == 0:
-                self._progress(1000)
+        chunks = _chunks(read_rows(path, self._encoding))
+        for entries, ignored in in_processes(partial(check_rows, path, is_truth), chunks, self._processes):
+            spool.add(entries)
+            if len(self._ignored) < 100:
+                self._ignored |= dict.fromkeys(ignored[:100])
+            count += len(entries)
+            self._progress(len(entries))
         if not count:
             raise InvalidInput(f"{os.fspath(path)} has no rows.")
-        self._progress(count % 1000)
         return count
 
     def _runs(self, bucket: dict[str, RunRows]) -> Iterator[tuple[RunState, RunRows]]:

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import IO, Any
 
 from ledger.errors import InvalidInput
-from ledger.files import LINE_LENGTH, FilePath, fault, json_lines, lines, reading
+from ledger.files import LINE_LENGTH, FilePath, fault, filled_lines, lines, reading
 from ledger.protocol.untidy import JSON, Names
 
-Rows = Iterator[tuple[int, dict[str, Any]]]
+Row = tuple[int, dict[str, Any] | str]  # A line of JSON Lines stays text, for whichever process checks it.
+Rows = Iterator[Row]
 
 ARRAY_LENGTH = 64_000_000
 _HEADER_WITHIN = 30
@@ -30,7 +31,7 @@ def read_rows(path: FilePath, encoding: str) -> Rows:
         if "\0" in start[:4]:
             raise UnicodeError
         if start.startswith("{"):
-            yield from json_lines(path, file)
+            yield from filled_lines(path, file)
         elif start.startswith("[") and Path(path).suffix.lower() not in (".csv", ".tsv"):
             yield from _array(path, file)
         elif start:

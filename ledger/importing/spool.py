@@ -16,6 +16,11 @@ _MOST_BUCKETS = 200  # within the smallest usual limit on open files
 LARGEST_FILE = 10_000_000_000
 
 
+def entry(run_id: str, line: int, command: Command) -> bytes:
+    row = orjson.dumps((line, command.type, command.facts, command.prose))
+    return b"%b\t%d%b\n" % (run_id.encode(), command.facts.get("round", 1) > 1, row)
+
+
 class RunRows:
     """A run's rows, in the file's order. They are parsed only when they are needed."""
 
@@ -44,18 +49,17 @@ class Spool(ExitStack):
         count = min(input_bytes // _BUCKET_BYTES + 1, _MOST_BUCKETS)
         self._files = [self.enter_context(tempfile.TemporaryFile(buffering=65536)) for _ in range(count)]  # noqa: SIM115
 
-    def add(self, run_id: str, line: int, command: Command) -> None:
-        key = run_id.encode()
-        later = command.facts.get("round", 1) > 1
-        row = orjson.dumps((line, command.type, command.facts, command.prose))
-        self._files[crc32(key) % len(self._files)].write(b"%b\t%d%b\n" % (key, later, row))
+    def add(self, entries: list[bytes]) -> None:
+        files = self._files
+        for spooled in entries:
+            files[crc32(spooled[: spooled.index(b"\t")]) % len(files)].write(spooled)
 
     def buckets(self) -> Iterator[dict[str, RunRows]]:
         for file in self._files:
             file.seek(0)
             runs: dict[bytes, RunRows] = {}
-            for entry in file:
-                key, _, row = entry.partition(b"\t")
+            for spooled in file:
+                key, _, row = spooled.partition(b"\t")
                 run = runs.get(key) or runs.setdefault(key, RunRows())
                 run.rows.append(row[1:])
                 run.later_rounds |= row.startswith(b"1")

@@ -81,7 +81,7 @@ def _token(value: Any) -> str | None:
 
 
 def _verdict(name: str, value: Any) -> str:
-    if verdict := _VERDICTS.get(_token(value) or ""):
+    if verdict := (type(value) is str and _VERDICTS.get(value)) or _VERDICTS.get(_token(value) or ""):
         return verdict
     shown = quoted(value) if not isinstance(value, dict | list) and len(quoted(value)) <= 30 else "not one word"
     raise InvalidInput(f"{name} is {shown}, but should be 'pass' or 'fail'.")
@@ -171,7 +171,7 @@ def tidy(row: Mapping[Any, Any], names: Names) -> tuple[dict[str, Any], dict[Any
     fields: dict[str, Any] = {}
     unknown = {}
     for name, (given, value) in zip(names.sort(tuple(row)), row.items(), strict=True):
-        if value is None or (isinstance(value, str) and (not value or value.isspace())):
+        if value is None or (type(value) is str and (not value or value.isspace())):
             continue
         if name is None:
             unknown[given] = value

@@ -36,16 +36,17 @@ def projections() -> list[Projection]:
     return [files[name] for name in order]
 
 
-def tables() -> list[str]:
-    return [projection.name for projection in projections() if projection.listed("events")]
+@cache
+def tables() -> dict[str, frozenset[str]]:
+    """Each table, with the types of event that fill it."""
+    return {p.name: frozenset(types) for p in projections() if (types := p.listed("events"))}
 
 
 def _fill_function(signature: str, these_runs: str) -> str:
     new = f"{these_runs} AND seq > after_seq"
     inserts = {
-        f"INSERT INTO ledger_private.{p.name} SELECT * FROM ledger_private.{p.name}_source WHERE {new};": types
-        for p in projections()
-        if (types := p.listed("events"))
+        f"INSERT INTO ledger_private.{name} SELECT * FROM ledger_private.{name}_source WHERE {new};": sorted(types)
+        for name, types in tables().items()
     }
     for_a_review = " ".join(insert for insert, types in inserts.items() if "review.submitted" in types)
     for_any = "\n".join(f"IF types && ARRAY{types} THEN {insert} END IF;" for insert, types in inserts.items())

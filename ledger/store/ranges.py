@@ -1,17 +1,14 @@
 """Going through the whole ledger a range of runs at a time, so that memory does not grow with it."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
+from collections.abc import Callable, Iterator
 from contextlib import closing
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from ledger.store.connection import Rows, Session
 from ledger.store.database import Database
 from ledger.store.records import COLUMNS
 
-T = TypeVar("T")
-R = TypeVar("R")
+REPLAY_EVENTS = 4_000  # in a range that is read into memory
 
 # Told how many units of work were just finished.
 Progress = Callable[[int], object]
@@ -57,18 +54,3 @@ def estimated_events(url: str) -> int | None:
     with closing(Database(url)) as database:
         [(estimate,)] = database.rows("SELECT reltuples FROM pg_class WHERE oid = 'ledger.events'::regclass")
     return int(estimate) if estimate > 0 else None
-
-
-def map_ahead(pool: Executor, work: Callable[[T], R], items: Iterable[T], ahead: int) -> Iterator[R]:
-    """Like `pool.map`, but it takes an item only when there is room for it."""
-    running: deque[Future[R]] = deque()
-    try:
-        for item in items:
-            running.append(pool.submit(work, item))
-            if len(running) > ahead:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        for future in running:
-            future.cancel()

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+from ledger.parallel import map_ahead
 from ledger.protocol.step import Result
 from ledger.store.connection import Session
 from ledger.store.database import Database
 from ledger.store.projections import tables
-from ledger.store.ranges import IN_RANGE, Progress, RunRange, map_ahead, no_progress, run_ranges
+from ledger.store.ranges import IN_RANGE, Progress, RunRange, no_progress, run_ranges
 
 _RANGE_EVENTS = 20_000
 _WORKERS = 2
@@ -23,6 +24,17 @@ class Rebuilt(Result):
 def _all_tables() -> list[str]:
     # The work list comes last: its source reads the others.
     return [*tables(), "undecided"]
+
+
+def _tables_in_use(session: Session, runs: RunRange) -> Iterator[tuple[str, bool]]:
+    """Each table that has rows in the range, or should have; and whether it has. The others need no look."""
+    probes = ", ".join(f"EXISTS (SELECT FROM ledger_private.{table} WHERE {IN_RANGE})" for table in _all_tables())
+    [(types, *filled)] = session.rows(
+        f"SELECT ARRAY(SELECT DISTINCT type FROM ledger.events WHERE {IN_RANGE}), {probes}", runs.params
+    )
+    for table, has_rows in zip(_all_tables(), filled, strict=True):
+        if has_rows or table == "undecided" or not tables()[table].isdisjoint(types):
+            yield table, has_rows
 
 
 def _differing_runs(session: Session, table: str, runs: RunRange) -> list[str]:
@@ -41,7 +53,7 @@ def _differing_runs(session: Session, table: str, runs: RunRange) -> list[str]:
 
 def stale_projections(session: Session, runs: RunRange) -> Iterator[tuple[str, str]]:
     """Each run and table whose rows are not what the events give."""
-    for table in _all_tables():
+    for table, _ in _tables_in_use(session, runs):
         for run_id in _differing_runs(session, table, runs):
             yield run_id, table
 
@@ -54,10 +66,12 @@ def _repair(database: Database, names: Sequence[str], runs: RunRange) -> tuple[i
     """Only the runs that differ are written, so a healthy ledger gains no dead rows."""
     removed = added = 0
     with database.transaction("ISOLATION LEVEL REPEATABLE READ") as session:
-        for table in names:
+        for table, has_rows in _tables_in_use(session, runs):
+            if table not in names:
+                continue
             where = IN_RANGE
             params: Sequence[object] = runs.params
-            if session.rows(f"SELECT 1 FROM ledger_private.{table} WHERE {where} LIMIT 1", params):
+            if has_rows:
                 where, params = "run_id = ANY ($1::text[])", [_differing_runs(session, table, runs)]
                 if not params[0]:
                     continue

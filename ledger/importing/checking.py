@@ -1,0 +1,52 @@
+"""From a file's rows to checked commands. This is the part of an import that other processes can share."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ledger.errors import InvalidInput
+from ledger.files import FilePath, fault, json_object
+from ledger.importing.rows import Row
+from ledger.importing.spool import entry
+from ledger.protocol import commands
+from ledger.protocol.events import Command
+from ledger.protocol.fields import check_id
+from ledger.protocol.reviews import ReviewDecision
+from ledger.protocol.untidy import Names, tidy
+
+_REVIEW_NAMES = Names(("run_id", "round", "supersedes", "approved", *ReviewDecision.model_fields))
+_TRUTH_NAMES = Names(("run_id", "round", "approved", *commands.Annotation.model_fields))
+
+
+class Checked(NamedTuple):
+    entries: list[bytes]
+    ignored_columns: list[str]
+
+
+def _review(fields: dict[str, Any]) -> Command:
+    round, supersedes = fields.pop("round", None), fields.pop("supersedes", False)
+    return commands.submit_review(ReviewDecision(**fields), round, supersedes)
+
+
+def _truth(fields: dict[str, Any]) -> Command:
+    if "verdict" not in fields:
+        raise InvalidInput("verdict is missing.")
+    return commands.annotate(**fields)
+
+
+def check_rows(path: FilePath, is_truth: bool, rows: Sequence[Row]) -> Checked:
+    names, build = (_TRUTH_NAMES, _truth) if is_truth else (_REVIEW_NAMES, _review)
+    entries = []
+    ignored: dict[str, object] = {}
+    for line, row in rows:
+        try:
+            fields, unknown = tidy(json_object(row) if isinstance(row, str) else row, names)
+            if "run_id" not in fields:
+                if not fields and not unknown:
+                    continue
+                raise InvalidInput("run_id is missing.")
+            entries.append(entry(check_id("run_id", fields.pop("run_id")), line, build(fields)))
+        except InvalidInput as error:
+            raise fault(path, line, error) from None
+        if unknown:
+            ignored |= unknown
+    return Checked(entries, [name[:100] for name in ignored])
