@@ -5,6 +5,7 @@ import click
 from tabulate import tabulate
 
 from benchmarks.compare import PARTS, compare, sql
+from benchmarks.scale import long_runs, scale
 from ledger.testing import throwaway_server
 
 server_option = click.option("--db", metavar="URL", help="A server on which to create databases. Default: a local one.")
@@ -34,6 +35,18 @@ def compare_command(parts: tuple[str, ...], size: float, db: str | None) -> None
     """Beside `eventsourcing`, and beside a bare INSERT or COPY."""
     rows = compare(_server(db), parts or tuple(PARTS), size)
     click.echo(tabulate(rows, ("Work", "Contender", "µs", "Times the ledger's"), "github", disable_numparse=True))
+
+
+@main.command("scale")
+@click.argument("sizes", nargs=-1, type=int, required=True)
+@server_option
+def scale_command(sizes: tuple[int, ...], db: str | None) -> None:
+    """At each of these numbers of events."""
+    server, rising = _server(db), sorted(sizes)
+    rows = scale(server, rising, lambda line: click.echo(line, err=True))
+    click.echo(tabulate(rows, ("Events", *(f"{size:,}" for size in rising)), "github", disable_numparse=True))
+    rows_of_runs = long_runs(server, min(5000, rising[-1] // 10))
+    click.echo("\n" + tabulate(rows_of_runs, ("One run", "A review in its first tenth", "In its last"), "github"))
 
 
 if __name__ == "__main__":

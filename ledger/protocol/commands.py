@@ -50,8 +50,8 @@ class Ruling(Model):
     decision: HumanDecision
     by: Id
     reason: Name
-    targets: Many[Id]
-    root_cause: ReworkCategory | None
+    targets: Many[Id] = ()
+    root_cause: ReworkCategory | None = None
 
 
 class Release(Model):

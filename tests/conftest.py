@@ -1,0 +1,164 @@
+import asyncio
+import inspect
+import shutil
+import tempfile
+import threading
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+from sqlalchemy import make_url
+
+from ledger import AsyncLedger, Ledger, migrate
+from ledger.cli import main
+from ledger.store.projections import tables
+from ledger.testing import throwaway_database, throwaway_server
+from tests.support import sql, tamper
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", default="local", help="local, docker, or the URL of a superuser on any server")
+
+
+@pytest.fixture(scope="session")
+def server(request):
+    choice = request.config.getoption("--postgres")
+    if choice == "docker":
+        from testcontainers.postgres import PostgresContainer
+
+        with PostgresContainer("postgres:18", driver=None) as container:
+            yield container.get_connection_url()
+    else:
+        yield throwaway_server() if choice == "local" else choice
+
+
+@pytest.fixture(scope="session")
+def citus_workers(server):
+    if not sql(server, "SELECT 1 FROM pg_extension WHERE extname = 'citus'"):
+        return []
+    return sql(server, "SELECT nodename, nodeport FROM pg_dist_node WHERE groupid > 0")
+
+
+@pytest.fixture(scope="session")
+def new_database(server, citus_workers):
+    """Makes an empty database. On Citus it is made on every node, and the workers are added to it."""
+
+    @contextmanager
+    def make():
+        with throwaway_database(server) as url, ExitStack() as stack:
+            name = make_url(url).database
+            if citus_workers:
+                sql(url, "CREATE EXTENSION citus")
+                sql(url, f"ALTER DATABASE {name} SET citus.shard_count = 4")
+                sql(url, "SELECT citus_set_coordinator_host(%s)", make_url(url).host)
+            for host, port in citus_workers:
+                worker = make_url(server).set(host=host, port=port)
+                sql(worker.render_as_string(False), f"CREATE DATABASE {name}")
+                stack.callback(sql, worker.render_as_string(False), f"DROP DATABASE {name} WITH (FORCE)")
+                sql(worker.set(database=name).render_as_string(False), "CREATE EXTENSION citus")
+                sql(url, "SELECT citus_add_node(%s, %s)", host, port)
+            yield url
+
+    return make
+
+
+@pytest.fixture
+def empty_url(new_database):
+    with new_database() as url:
+        yield url
+
+
+@pytest.fixture
+def own_url(empty_url, citus_workers):
+    """A ledger whose schema or settings the test may change."""
+    migrate(empty_url, citus=bool(citus_workers))
+    return empty_url
+
+
+@pytest.fixture(scope="session")
+def _shared_url(new_database, citus_workers):
+    with new_database() as url:
+        migrate(url, citus=bool(citus_workers))
+        yield url
+
+
+@pytest.fixture
+def url(_shared_url):
+    """An empty ledger."""
+    private = (*tables(), "undecided", "outbox", "subscriptions")
+    tamper(_shared_url, "DELETE FROM ledger.events")
+    sql(_shared_url, "; ".join(f"DELETE FROM ledger_private.{table}" for table in private))
+    return _shared_url
+
+
+@pytest.fixture
+def ledger(url):
+    with Ledger(url) as ledger:
+        yield ledger
+
+
+class Awaiting:
+    """An AsyncLedger behind blocking calls, so that one suite serves both clients."""
+
+    def __init__(self, target, loop):
+        self._target, self._loop = target, loop
+
+    def _result(self, value):
+        if inspect.isasyncgen(value):
+            return (Awaiting(item, self._loop) for item in iter(lambda: self._result(anext(value, None)), None))
+        if not inspect.isawaitable(value):
+            return value
+
+        async def awaited():
+            return await value
+
+        return asyncio.run_coroutine_threadsafe(awaited(), self._loop).result()
+
+    def __getattr__(self, name):
+        found = getattr(self._target, name)
+        return (lambda *args, **kwargs: self._result(found(*args, **kwargs))) if callable(found) else found
+
+
+@pytest.fixture(params=["sync", "async"])
+def connect(request):
+    """Opens clients of one kind, and closes them after the test."""
+    loop = asyncio.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever)
+    thread.start()
+    with ExitStack() as stack:
+
+        def open_client(url, **options):
+            client = Ledger(url, **options) if request.param == "sync" else Awaiting(AsyncLedger(url, **options), loop)
+            stack.callback(client.close)
+            return client
+
+        yield open_client
+    loop.call_soon_threadsafe(loop.stop)
+    thread.join()
+    loop.close()
+
+
+@pytest.fixture
+def client(connect, url):
+    return connect(url)
+
+
+@pytest.fixture
+def cli(url):
+    return lambda *words: CliRunner().invoke(
+        main, list(map(str, words)), env={"LEDGER_URL": url}, catch_exceptions=False
+    )
+
+
+@pytest.fixture
+def open_folder():
+    """A folder that PostgreSQL can enter even when the tests run as root, which `tmp_path` is not."""
+    folder = Path(tempfile.mkdtemp(prefix="review-ledger-test-", dir="/tmp"))
+    folder.chmod(0o755)
+    yield folder
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,90 @@
+"""The processes that the harness disturbs. Each logs what the ledger acknowledged."""
+
+import asyncio
+import inspect
+import json
+import os
+from itertools import count
+
+from sqlalchemy import create_engine
+
+from ledger import AsyncLedger, Ledger, Unavailable, migrate
+from tests.support import alchemy_url, failed, passed
+
+PANEL = ["sync", "async", "engine"]
+
+
+def acknowledged(folder, name):
+    log = folder / f"{name}.log"
+    return (
+        [json.loads(line) for line in log.read_text().splitlines(keepends=True) if line.endswith("\n")]
+        if log.exists()
+        else []
+    )
+
+
+def write(url, folder, name):
+    """Sit on the panel of run after run. After a restart, deliver the latest run's commands again."""
+    asyncio.run(_write(url, folder, name))
+
+
+async def _write(url, folder, name):
+    engine = create_engine(alchemy_url(url), pool_size=1, max_overflow=0, pool_timeout=0.02)
+    ledger = (
+        AsyncLedger(url, timeout=0.5) if name == "async" else Ledger(engine if name == "engine" else url, timeout=0.5)
+    )
+    log = os.open(folder / f"{name}.log", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+
+    async def persist(command, *args, **kwargs):
+        while True:
+            try:
+                step = command(*args, **kwargs)
+                return await step if inspect.isawaitable(step) else step
+            except Unavailable as outage:
+                assert outage.safe_to_repeat
+                await asyncio.sleep(0.01)
+
+    for number in count(max((entry["number"] for entry in acknowledged(folder, name)), default=0)):
+        if (folder / "stop").exists():
+            return
+        run_id = f"run-{number}"
+        review = (
+            failed(name, "api", "docs", summary="A crash.")
+            if (number + len(name)) % 4 == 0
+            else passed(name, summary="Fine.")
+        )
+        steps = [await persist(ledger.open_round, run_id, 1, panel=PANEL)]
+        if name == "engine" and (folder / "exhaust").exists():
+            await _with_the_pool_exhausted(engine, ledger, run_id, review, folder)
+        steps.append(await persist(ledger.submit_review, run_id, review, round=1))
+        events = [[event.seq, event.type, event.facts] for step in steps for event in step.events]
+        os.write(log, json.dumps({"number": number, "verdict": review.verdict, "events": events}).encode() + b"\n")
+        await asyncio.sleep(0.01)
+
+
+async def _with_the_pool_exhausted(engine, ledger, run_id, review, folder):
+    held = engine.raw_connection()
+    try:
+        ledger.submit_review(run_id, review, round=1)
+    except Unavailable as outage:
+        assert not outage.may_have_written
+        (folder / "exhaust").unlink()
+    else:
+        raise AssertionError("a command went through with no connection")
+    finally:
+        held.close()
+
+
+def maintain(url, job, argument, started):
+    """One job of the kind that an operator might kill."""
+    with Ledger(url) as ledger:
+        started.set()
+        if job == "import":
+            ledger.import_file(argument)
+        elif job == "rebuild":
+            ledger.rebuild()
+        elif job == "migrate":
+            migrate(url)
+        else:
+            for run_id in argument:
+                ledger.redact(run_id, by="harness", reason="A drill.")

@@ -1,0 +1,54 @@
+"""Given past commands, when one more comes, then this follows. The rules need no database."""
+
+from ledger import Check, Policy
+from ledger.protocol import commands
+from ledger.protocol.admission import admit
+from ledger.protocol.evolve import evolve
+from ledger.protocol.state import RunState
+from ledger.protocol.step import step_of
+
+TASKS = {"api": "coder-1", "docs": "writer-1"}
+
+
+class Run:
+    def __init__(self, tasks=TASKS, **policy):
+        self.state = RunState("run")
+        self.when(commands.open_run(tasks=tasks, policy=Policy(**policy)))
+
+    def when(self, command):
+        self.events, original = admit(self.state, command)
+        for event in self.events:
+            evolve(self.state, event)
+        return step_of(self.state, answer=original or next((e for e in self.events if e.type == command.type), None))
+
+    @property
+    def number(self):
+        return self.state.round + (self.state.status == "rework")
+
+    def open(self, **terms):
+        return self.when(commands.open_round(self.number, **terms))
+
+    def give(self, answer, round=None, **options):
+        record = commands.record_check if isinstance(answer, Check) else commands.submit_review
+        return self.when(record(answer, round or self.number, **options))
+
+    def round(self, *answers, **terms):
+        """A whole round: open it, give the answers, close it."""
+        number = self.number
+        self.open(**terms)
+        for answer in answers:
+            self.give(answer, number)
+        return self.when(commands.close_round(number))
+
+    def rule(self, decision, **fields):
+        return self.when(
+            commands.record_human_decision(self.state.round, decision=decision, by="lead", reason="Read it.", **fields)
+        )
+
+
+def outcome(step):
+    return step.status, step.reason
+
+
+def targets(step):
+    return [rework.target_task_id for rework in step.reworks]

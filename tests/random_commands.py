@@ -1,0 +1,106 @@
+"""Seeded sequences of every command, sensible or not."""
+
+from datetime import timedelta
+
+from ledger import Check, Policy, ReviewDecision, ReviewIssue
+
+REVIEWERS = ["a", "b", "c", "coder"]
+TASKS = ["api", "docs", "undeclared"]
+TEXTS = ["", "a crash", "a typo in the README", "缺少单元测试"]
+
+
+def some(random, items, most=2):
+    return random.sample(items, random.randint(0, most))
+
+
+def random_policy(random):
+    single = random.random() < 0.15
+    return Policy(
+        method=random.choice(["majority", "weighted"]),
+        min_reviewers=1 if single else random.choice([2, 2, 3]),
+        require_full_panel=random.random() < 0.7,
+        max_review_cycles=random.randint(0, 4),
+        weights=random.choice([{}, {"a": 1.5, "b": 2}]),
+        required_checks=["lint"] if single or random.random() < 0.1 else [],
+        deadline=random.choice([None] * 8 + [timedelta(days=1), timedelta(microseconds=1)]),
+        patience=random.randint(1, 2),
+        on_exhausted=random.choice(["human_review", "failed"]),
+    )
+
+
+def random_review(random):
+    fails = random.random() < 0.3
+    issues = [
+        ReviewIssue(
+            criterion=random.choice("xy"),
+            requested_change=random.choice(TEXTS),
+            blocking=random.random() < 0.7,
+            task_id=random.choice([None, *TASKS]),
+            id=random.choice([None, "1", "2"]),
+        )
+        for _ in range(random.choice([0, 0, 1, 2] if fails else [0] * 9 + [1]))
+    ]
+    return ReviewDecision(
+        verdict="fail" if fails else "pass",
+        reviewer_agent_id=random.choice(REVIEWERS),
+        affected_tasks=some(random, TASKS),
+        failed_criteria=some(random, ["x", "y"]) if fails else [],
+        confidence=random.choice([0, 0.6, 0.8, 1]),
+        weight=random.choice([0, 1, 1.5, 2]),
+        summary=random.choice(TEXTS),
+        evidence=some(random, TEXTS, 1),
+        issues=issues,
+        resolved_issue_ids=some(random, ["1", "2"], 1),
+        artifact=random.choice([None] * 8 + ["v1", "v2"]),
+        mode=random.choice([None] * 15 + ["self_reflection"]),
+    )
+
+
+def _call(name, *args, **kwargs):
+    return lambda ledger, run_id: getattr(ledger, name)(run_id, *args, **kwargs)
+
+
+def random_opening(random):
+    tasks = random.choice([None, {"api": "coder"}, {"api": "coder", "docs": None}])
+    return _call("open_run", tasks=tasks, policy=random_policy(random), objective=random.choice(TEXTS))
+
+
+def random_command(random, step):
+    """A function of a ledger and a run id. Most are for the round that the run is in."""
+    round = random.choice([step.round + (step.status == "rework")] * 12 + [None, 1, step.round + 1])
+    person = {"by": "lead", "reason": random.choice(TEXTS[1:])}
+    decision = random.choice(["accept", "rework", "rework", "rework", "reject"])
+    terms = {
+        "artifact": random.choice([None, "v1", "v2", "v3"]),
+        "panel": random.choice([None, ["a", "b"], ["a", "b", "c"]]),
+        "tasks": random.choice([None, None, {"docs": "writer"}]),
+    }
+    check = Check(criterion="lint", passed=random.random() < 0.8, affected_tasks=some(random, TASKS))
+    targets = some(random, TASKS[:2]) if decision == "rework" else ()
+    choices = (
+        (20, _call("submit_review", random_review(random), round=round, supersedes=random.random() < 0.2)),
+        (20 if step.status == "rework" or not step.artifact else 1, _call("open_round", round or 1, **terms)),
+        (3, _call("record_check", check, round=round)),
+        (1, _call("record_review_error", random.choice(REVIEWERS), "timed out", round=round)),
+        (3, _call("close_round", round=round)),
+        (
+            20 if step.status == "human_review" else 0.2,
+            _call("record_human_decision", decision, targets=targets, round=round, **person),
+        ),
+        (0.5, _call("record_release", random.choice(["v1", "v2"]))),
+        (0.5, _call("annotate", random.choice(["pass", "fail"]))),
+        (
+            1,
+            _call(
+                "reattribute",
+                "api",
+                "requirement",
+                source_task_id=random.choice([None, "docs"]),
+                round=random.choice([None, 1]),
+                **person,
+            ),
+        ),
+        (0.5, _call("redact", **person)),
+        (0.3, lambda ledger, run_id: (ledger.expire_overdue(), ledger.status(run_id))[1]),
+    )
+    return random.choices([call for _, call in choices], [weight for weight, _ in choices])[0]

@@ -1,0 +1,72 @@
+"""Writes this release's stored fixtures. Run it once for each new schema version, and never again for an old one.
+
+python -m tests.stored.record
+"""
+
+import subprocess
+
+from ledger import Check, Ledger, Policy, ReviewIssue, migrate
+from ledger.store.failures import SCHEMA_VERSION
+from ledger.store.local.programs import find_programs
+from ledger.testing import throwaway_database, throwaway_server
+from tests.support import STORED, failed, passed
+
+
+def record(ledger):
+    """The run `everything` has every type of event, and every key that its course allows."""
+    ledger.subscribe("archive", ["run.released"])
+    run, person = "everything", {"by": "lead", "reason": "Read it."}
+    policy = Policy(method="weighted", weights={"a": 1.5}, max_review_cycles=1, deadline=0.5)
+    ledger.open_run(
+        run,
+        objective="Ship it",
+        tasks={"api": "coder", "docs": None},
+        policy=policy,
+        labels={"team": "一"},
+        trace_id="t",
+    )
+    ledger.open_round(run, 1, artifact="v1", panel=["a", "b", "c"], content="Draft one.")
+    ledger.record_check(run, Check(criterion="lint", passed=False, detail="Erased.", affected_tasks=["docs"]))
+    ledger.submit_review(run, passed("a", summary="Erased."))
+    ledger.redact(run, **person)
+    ledger.submit_review(run, passed("b"))
+    ledger.record_review_error(run, "stranger", "Not asked.")
+    issue = ReviewIssue(
+        criterion="R1", subject="claim", severity="high", requested_change="Cite it.", task_id="api", id="one"
+    )
+    everything = {
+        "evidence": ["line 7"], "failed_criteria": ["R1"], "recommended_rework": ["api"], "confidence": 0.8, "weight": 2,
+        "summary": "缺少单元测试", "issues": [issue], "missing_evidence_ids": ["E9"], "requested_changes": ["Add one."],
+        "root_cause": "test", "source_task_id": "api", "artifact": "v1", "model": "m", "prompt_id": "p", "sources": ["s"],
+        "mode": "debate",
+    }  # fmt: skip
+    ledger.submit_review(run, failed("b", "api", **everything), supersedes=True)
+    ledger.record_review_error(run, "c", "Timed out.")
+    ledger.reattribute(run, "api", "doc", source_task_id="docs", introduced_by_agent_id="writer", **person)
+    ledger.open_round(run, 2, artifact="v2", tasks={"docs": "writer"})
+    while not ledger.expire_overdue():
+        pass
+    ledger.record_human_decision(run, "rework", targets=["api"], root_cause="requirement", round=2, **person)
+    ledger.submit_review(run, passed("a", resolved_issue_ids=["one"], artifact="v3"), round=3)
+    ledger.close_round(run, round=3)
+    ledger.record_human_decision(run, "accept", round=3, **person)
+    ledger.submit_review(run, failed("c"), round=3)
+    ledger.record_check(run, Check(criterion="lint", passed=False), round=3)
+    ledger.record_release(run, "v3", by="deploy", note="Shipped.")
+    ledger.annotate(run, "fail", note="It broke.", incident="https://example.org/1", by="lead")
+    ledger.open_round("waiting", 1, panel=["a", "b"])
+    ledger.submit_review("waiting", passed("a", summary="Fine."))
+
+
+if __name__ == "__main__":
+    with throwaway_database(throwaway_server()) as url, Ledger(url) as ledger:
+        migrate(url)
+        record(ledger)
+        ledger.export("everything", STORED / f"{SCHEMA_VERSION}.export.jsonl")
+        ledger.checkpoint(STORED / f"{SCHEMA_VERSION}.checkpoint.jsonl")
+        dump = [find_programs(15) / "pg_dump", "--inserts", "--no-owner", "--no-acl", "--no-comments", url]
+        lines = subprocess.run(dump, check=True, capture_output=True, text=True).stdout.splitlines(keepends=True)
+        # Without psql's own commands, so that any client can load it.
+        (STORED / f"{SCHEMA_VERSION}.sql").write_text(
+            "".join(line for line in lines if line.strip() and not line.startswith(("\\", "--")))
+        )

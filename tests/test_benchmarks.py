@@ -1,0 +1,17 @@
+"""The benchmarks still run. What they measure is not asserted."""
+
+from tests.support import ROOT, run_python
+
+
+def test_compare_times_every_contender():
+    result = run_python("-m", "benchmarks", "compare", "--size", "0.001", cwd=ROOT)
+    assert result.returncode == 0, result.stderr
+    assert all(
+        name in result.stdout for name in ("AsyncLedger", "peer, cache", "floor", "command line", "replay of all")
+    )
+
+
+def test_scale_times_every_cookbook_query_and_command():
+    result = run_python("-m", "benchmarks", "scale", "300", cwd=ROOT)
+    assert result.returncode == 0, result.stderr
+    assert all(name in result.stdout for name in ("cookbook 15", "one run of verdicts", "what-if", "a panel of 200"))

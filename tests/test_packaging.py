@@ -1,0 +1,20 @@
+import zipfile
+
+from tests.support import ROOT, run_python
+
+
+def test_the_wheel_works_from_a_folder_with_its_own_migrations_and_projections(tmp_path, open_folder):
+    built = run_python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
+    with zipfile.ZipFile(tmp_path / built.stdout.strip()) as wheel:
+        assert {name.split("/")[0].split("-")[0] for name in wheel.namelist()} == {"ledger", "review_ledger"}
+        assert {"ledger/py.typed", "ledger/__init__.pyi"} <= set(wheel.namelist())
+        wheel.extractall(tmp_path / "site")
+    for theirs in ("migrations/env.py", "migrations/__init__.py", "projections/runs.sql", "alembic.ini"):
+        (tmp_path / theirs).parent.mkdir(exist_ok=True)
+        (tmp_path / theirs).write_text("this is not ours")
+    (tmp_path / "f.csv").write_text("run_id,reviewer_agent_id,verdict\nx,a,pass")
+    options = {"cwd": tmp_path, "env": {"PYTHONPATH": str(tmp_path / "site"), "LEDGER_HOME": str(open_folder)}}
+
+    assert str(tmp_path) in run_python("-c", "import ledger; print(ledger.__file__)", **options).stdout
+    assert "would flip" in run_python("-m", "ledger", "demo", **options).stdout
+    assert "added 1 review" in run_python("-m", "ledger", "import", "f.csv", **options).stdout

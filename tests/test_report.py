@@ -1,0 +1,55 @@
+"""The report, in a real browser."""
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from ledger import ReviewIssue
+from ledger.cli.demo_history import record_history
+from tests.support import failed, passed, program
+
+MARKUP = "<script>document.title='owned'</script><img src=x onerror=\"document.title='owned'\">\"'"
+
+
+@pytest.fixture
+def show(ledger, tmp_path):
+    chromium = program("chromium", "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": 1200, "height": 900})
+        requests = []
+        page.on("request", lambda request: requests.append(request.url))
+
+        def open_report(run_id=None):
+            ledger.report(tmp_path / "report.html", run_id)
+            page.goto((tmp_path / "report.html").as_uri())
+            assert set(requests) == {page.url}
+            assert page.locator("script, img, a").count() == 0
+            assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+            return page
+
+        yield open_report
+
+
+def test_reports_show_the_history_and_keep_hostile_and_chinese_text_as_text(ledger, show):
+    assert "No rework was ordered" in show().inner_text("main")
+    record_history(ledger)
+    page = show("refund-api")
+    assert page.locator(".timeline > li").count() == 3
+    assert page.locator("tr", has_text="refund()").locator(".tag").all_inner_texts() == ["raised", "resolved"]
+    assert show().locator(".chart i").count() == 4
+
+    names = [MARKUP, *(f"评审员-{number}" for number in range(23))]
+    for run, run_id in enumerate((MARKUP, "退款", "third")):
+        ledger.open_run(run_id, objective=MARKUP, labels={MARKUP: MARKUP})
+        for seat, name in enumerate(names):
+            issues = [ReviewIssue(criterion=MARKUP, subject="x" * 500, blocking=False)]
+            vote = failed if (seat + run) % 3 == 0 else passed
+            ledger.submit_review(run_id, vote(name, summary=f"缺少单元测试。{MARKUP}", issues=issues))
+        ledger.close_round(run_id)
+
+    page = show(MARKUP)
+    assert page.locator("tr.vote").count() == 24
+    assert f"缺少单元测试。{MARKUP}" in page.inner_text("main")
+    page = show()
+    assert page.locator(".heat tbody td").count() == 27 * 27
+    assert page.locator(".heat").bounding_box()["width"] <= page.locator("main").bounding_box()["width"]
+    assert MARKUP in page.inner_text("main")
