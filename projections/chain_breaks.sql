@@ -2,26 +2,26 @@
 CREATE OR REPLACE VIEW ledger.chain_breaks AS
 SELECT run_id, seq, problem, recorded_at
 FROM (
-    SELECT run_id, seq, recorded_at,
-           CASE WHEN seq <> coalesce(lag(seq) OVER stream, 0) + 1 THEN 'gap'
-                WHEN hash <> ledger_private.event_hash(
-                    lag(hash) OVER stream, run_id, seq, type, version, micros, prose_digest, facts
+    -- A join, not a window: only so can PostgreSQL share the hashing among its workers.
+    SELECT event.run_id, event.seq, event.recorded_at,
+           CASE WHEN event.seq <> 1 AND previous.hash IS NULL THEN 'gap'
+                WHEN event.hash <> ledger_private.event_hash(
+                    previous.hash, event.run_id, event.seq, event.type, event.version,
+                    ledger_private.micros(event.recorded_at), event.prose_digest, event.facts::text
                 ) THEN 'hash'
-                WHEN prose_altered THEN 'prose_altered'
-                WHEN prose_gone AND (
-                    SELECT count(*) = 0 FROM ledger.events
-                    WHERE run_id = checked.run_id AND seq > checked.seq AND type = 'text.redacted'
-                ) THEN 'prose_missing'
+                WHEN event.prose IS NOT NULL THEN
+                    CASE WHEN ledger_private.digest(event.prose::text) IS DISTINCT FROM event.prose_digest
+                        THEN 'prose_altered'
+                    END
+                WHEN event.prose_digest IS NOT NULL THEN 'prose_missing'
            END AS problem
-    FROM (
-        SELECT run_id, seq, type, version, recorded_at, ledger_private.micros(recorded_at) AS micros,
-               facts::text AS facts, prose_digest, hash, prose IS NULL AND prose_digest IS NOT NULL AS prose_gone,
-               prose IS NOT NULL AND ledger_private.digest(prose::text) IS DISTINCT FROM prose_digest AS prose_altered
-        FROM ledger.events
-    ) AS checked
-    WINDOW stream AS (PARTITION BY run_id ORDER BY seq)
+    FROM ledger.events AS event
+    LEFT JOIN ledger.events AS previous ON previous.run_id = event.run_id AND previous.seq = event.seq::bigint - 1
 ) AS links
-WHERE problem IS NOT NULL;
+WHERE problem IS NOT NULL AND NOT EXISTS (
+    SELECT FROM ledger.events
+    WHERE run_id = links.run_id AND seq > links.seq AND type = 'text.redacted' AND problem = 'prose_missing'
+);
 
 COMMENT ON VIEW ledger.chain_breaks IS
     'Events that break their run''s hash chain. A removed tail or run shows only against a checkpoint.';

@@ -1,23 +1,27 @@
 -- after: reviews verdicts
 
 CREATE OR REPLACE VIEW ledger.consensus_flags AS
-SELECT run_id, round, verdict, reviewers,
+SELECT run_id, round, CASE WHEN fail_votes = 0 THEN 'pass' ELSE 'fail' END AS verdict, reviewers,
        CASE WHEN shared_model OR shared_prompt OR shared_sources OR no_independent_evidence THEN 'dependent'
             ELSE 'unknown'
        END AS independence,
        shared_model, shared_prompt, shared_sources, no_independent_evidence, artifact, recorded_at
-FROM (
-    SELECT closed.run_id, closed.round, CASE WHEN fail_votes = 0 THEN 'pass' ELSE 'fail' END AS verdict,
-           panel.reviewers, closed.artifact, closed.recorded_at, panel.shared_model, panel.shared_prompt,
-           CASE WHEN panel.with_sources > 1 AND (
+FROM ledger_private.verdicts AS closed,
+LATERAL (
+    SELECT count(*)::integer AS reviewers,
+           CASE WHEN count(model) > count(DISTINCT model) THEN true WHEN count(model) = count(*) THEN false END
+               AS shared_model,
+           CASE WHEN count(prompt_id) > count(DISTINCT prompt_id) THEN true WHEN count(prompt_id) = count(*) THEN false END
+               AS shared_prompt,
+           CASE WHEN count(*) FILTER (WHERE findings ? 'sources') > 1 AND (
                     SELECT count(DISTINCT (seq, source)) > count(DISTINCT source)
                     FROM ledger_private.votes, jsonb_array_elements_text(findings -> 'sources') AS source
                     WHERE run_id = closed.run_id AND round = closed.round
                 ) THEN true
-                WHEN panel.with_sources = panel.reviewers THEN false
+                WHEN count(*) FILTER (WHERE findings ? 'sources') = count(*) THEN false
            END AS shared_sources,
            -- Evidence is independent if one reviewer alone cites it. Redacted evidence leaves the answer unknown.
-           CASE WHEN panel.with_evidence = 0 THEN true ELSE (
+           CASE WHEN count(*) FILTER (WHERE findings ? 'evidence_count') = 0 THEN true ELSE (
                SELECT CASE WHEN bool_and(item IS NOT NULL) THEN NOT bool_or(citers = 1) END
                FROM (
                    SELECT item, count(DISTINCT seq) AS citers
@@ -27,22 +31,10 @@ FROM (
                    GROUP BY run_id, item
                ) AS cited
            ) END AS no_independent_evidence
-    FROM ledger_private.verdicts AS closed,
-    LATERAL (
-        SELECT count(*)::integer AS reviewers,
-               CASE WHEN count(model) > count(DISTINCT model) THEN true WHEN count(model) = count(*) THEN false END
-                   AS shared_model,
-               CASE WHEN count(prompt_id) > count(DISTINCT prompt_id) THEN true
-                    WHEN count(prompt_id) = count(*) THEN false
-               END AS shared_prompt,
-               count(*) FILTER (WHERE findings ? 'sources') AS with_sources,
-               count(*) FILTER (WHERE findings ? 'evidence_count') AS with_evidence
-        FROM ledger_private.votes WHERE run_id = closed.run_id AND round = closed.round
-    ) AS panel
-    WHERE NOT disagreement AND pass_votes + fail_votes > 1
-    OFFSET 0
-) AS unanimous
-WHERE (shared_model OR shared_prompt OR shared_sources OR no_independent_evidence) IS NOT false;
+    FROM ledger_private.votes WHERE run_id = closed.run_id AND round = closed.round
+) AS panel
+WHERE NOT disagreement AND pass_votes + fail_votes > 1
+  AND (shared_model OR shared_prompt OR shared_sources OR no_independent_evidence) IS NOT false;
 
 COMMENT ON VIEW ledger.consensus_flags IS
     'One row per unanimous round whose reviewers are not known to be independent.';

@@ -5,7 +5,8 @@ from tests.support import ROOT, run_python
 
 def test_the_wheel_works_from_a_folder_with_its_own_migrations_and_projections(tmp_path, open_folder):
     built = run_python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
-    with zipfile.ZipFile(tmp_path / built.stdout.strip()) as wheel:
+    assert built.returncode == 0, built.stderr
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert {name.split("/")[0].split("-")[0] for name in wheel.namelist()} == {"ledger", "review_ledger"}
         assert {"ledger/py.typed", "ledger/__init__.pyi"} <= set(wheel.namelist())
         wheel.extractall(tmp_path / "site")

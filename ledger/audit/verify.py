@@ -66,7 +66,7 @@ def verify(
             for runs in run_ranges(snapshot, REPLAY_EVENTS):
                 if projections:
                     tally.note(
-                        Difference(run_id, None, "projection", f"the projection {table} differs from the events")
+                        Difference(run_id, None, "projection", f"its projections differ from its events ({table})")
                         for run_id, table in stale_projections(snapshot, runs)
                     )
                 yield read_range(snapshot, runs)

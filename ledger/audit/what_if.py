@@ -1,8 +1,9 @@
 """Replaying runs under another policy. Nothing is written."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import zip_longest
 from typing import Literal
 
 from ledger.errors import InvalidInput, UnreadableRecord
@@ -69,7 +70,12 @@ def what_if_rows(change: Change, rows: Sequence[Sequence[object]]) -> Partial:
     for run in by_run(records(rows)):
         runs += 1
         try:
-            if flip := _first_flip(run, change, met):
+            events = [event_of(record) for record in run]
+            for event in events if met != change.without else ():
+                met |= change.without.intersection(
+                    (event.facts.get("reviewer_agent_id"), *event.facts.get("panel", ()))
+                )
+            if flip := _first_flip(run, events, change):
                 flips.append(flip)
         except MALFORMED as error:
             if isinstance(error, InvalidInput):
@@ -90,53 +96,70 @@ def summed(change: Change, parts: Iterable[Partial]) -> WhatIf:
     return WhatIf(runs, effects.count("better"), effects.count("worse"), tuple(flips))
 
 
-def _changed(command: Command, change: Change, met: set[str]) -> Command | None:
+def _changed(command: Command, change: Change) -> Command | None:
     facts = command.facts
     if command.type == "run.opened":
         facts["policy"] = facts["policy"] | change.policy
     elif facts.get("reviewer_agent_id") in change.without:
-        met.add(facts["reviewer_agent_id"])
         return None
     elif "panel" in facts:
-        met.update(change.without.intersection(facts["panel"]))
         facts["panel"] = [reviewer for reviewer in facts["panel"] if reviewer not in change.without]
     return command
 
 
-def _first_flip(run: Sequence[Record], change: Change, met: set[str]) -> Flip | None:
-    events = [event_of(record) for record in run]
-    state = RunState(run[0].run_id)
-    recorded: Facts = {}
-    clock_started = run[0].micros
+def _is_outcome(event: Event) -> bool:
+    return event.type in ("round.closed", "deadline.passed", "human.decided")
 
-    def apply(command: Command) -> None:
-        for event in decide(state, command):
+
+def _alternative(run: Sequence[Record], events: list[Event], change: Change, state: RunState) -> Iterator[Event]:
+    """The events under the change, for as long as the recorded inputs can apply."""
+
+    def apply(command: Command) -> list[Event]:
+        decided = decide(state, command)
+        for event in decided:
             evolve(state, event)
+        return decided
 
+    clock_started, recorded_status = run[0].micros, "reviewing"
     for record, event in zip(run, events, strict=True):
         deadline = state.policy.deadline
         if deadline and timedelta(microseconds=record.micros - clock_started) > deadline:
-            apply(commands.pass_deadline())
+            yield from apply(commands.pass_deadline())
         if event.type == "round.closed":
             # The answer that completed the round may not complete it now. Nothing else came, so it closes as it is.
-            apply(commands.close_round(event.facts["round"]))
-        elif event.type in ("round.opened", "human.decided") and state.status != recorded["status"]:
-            break
-        elif event.type in _DECISIVE and (command := _changed(command_behind(event), change, met)):
-            apply(command)
-        if "status" in event.facts:
-            recorded = event.facts
-            if state.status != recorded["status"]:
-                break
+            yield from apply(commands.close_round(event.facts["round"]))
+        elif "status" in event.facts and event.type in ("round.opened", "human.decided"):
+            follows_round = event.facts["round"] - (event.type == "round.opened")
+            if (state.status, state.round) != (recorded_status, follows_round):
+                return
             if event.type == "human.decided":
                 clock_started = record.micros
-    if state.status == recorded["status"]:
-        return None
-    met.update(change.without.intersection(event.facts.get("reviewer_agent_id") for event in events))
-    effect = _effect(events, state.round, recorded["status"], state.status)
-    return Flip(
-        state.run_id, state.round, recorded["status"], recorded.get("reason"), state.status, state.reason, effect
-    )
+        if event.type in _DECISIVE and (command := _changed(command_behind(event), change)):
+            yield from apply(command)
+        recorded_status = event.facts.get("status", recorded_status)
+
+
+def _first_flip(run: Sequence[Record], events: list[Event], change: Change) -> Flip | None:
+    state = RunState(run[0].run_id)
+    recorded = (event.facts for event in events if _is_outcome(event))
+    would_be = (event.facts for event in _alternative(run, events, change, state) if _is_outcome(event))
+    for was, would in zip_longest(recorded, would_be):
+        # A side that has no further outcome stays as it stands.
+        latest = next(event.facts for event in reversed(events) if "status" in event.facts) if was is None else was
+        would = would or {"status": state.status, "reason": state.reason}
+        if latest["status"] != would["status"]:
+            round = latest.get("round", 1)
+            effect = _effect(events, round, latest["status"], would["status"])
+            return Flip(
+                state.run_id,
+                round,
+                latest["status"],
+                latest.get("reason"),
+                would["status"],
+                would.get("reason"),
+                effect,
+            )
+    return None
 
 
 # The inputs that bear on an outcome. Deadlines are worked out again from the recorded times.

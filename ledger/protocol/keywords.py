@@ -33,7 +33,8 @@ _V1 = {
         deprecated/deprecation, hack/hacks/hacky, workaround/work around, ugly, hardcoded/hard coded/hardcode,
         rename/renamed/renaming/naming, performance, slow/slower, faster, efficient/inefficient/efficiency,
         optimize/optimise/optimized/optimization/optimisation, memory, complexity/complex/complicated,
-        checkstyle/lint/linter/findbugs, style, indentation/indent/whitespace, warning/warnings,
+        checkstyle/lint/linter/eslint/pylint/findbugs,
+        style, indentation/indent/whitespace, warning/warnings,
         code, method/methods, function/functions, class/classes, variable/variables, constant/constants,
         loop/loops, import/imports, interface/interfaces, algorithm, dependency/dependencies, log/logs/logging,
         consistent/consistency/inconsistent, readability/readable, remove/removed/removing, nit,
@@ -44,7 +45,8 @@ _V1 = {
         简化/抽取/抽离/提取/封装/拆分, 命名/改名,
         依赖/引入/引用/导出, 编译/构建/打包/脚本, 事件/回调/触发/点击/滚动,
         校验/验证/判断/表单, 渲染/不显示/不展示/加载/初始化, 源码/字段/字符串,
-        缩进/空格, 目录结构
+        缩进/空格, 目录结构,
+        替代/替换为/更换, 恢复/还原, 不存在/不准/不合法
     """),
     # Tests are missing, weak, flaky or failing.
     "test": _listed("""
@@ -55,7 +57,7 @@ _V1 = {
         failing test/failing tests/test fails/tests fail/test failure/test failures/test failed/tests failed,
         flaky/flakey/flakiness, coverage, assertion/assertions/assert/asserts, mock/mocks/mocked, fixture/fixtures,
         e2e, pytest/junit/jest,
-        测试, 单元测试/单测, 集成测试, 回归测试, 测试用例, 用例, 覆盖率, 断言, 快照,
+        测试, 单元测试/单测, 集成测试, 回归测试, 测试用例/用例, 覆盖率, 断言, 快照,
         测试失败/测试不通过/测试报错/测试错误, 测试代码/测试文件,
         缺少测试/补充测试/增加测试/添加测试, 单元测试问题/单元测试报错/单元测试失败/单测失败/单测报错
     """),
@@ -69,7 +71,7 @@ _V1 = {
         explain/explaining/explanation, clarify/clarified/clarification, broken link/broken links/dead link,
         文档, 说明, 注释, 手册, 指南, 教程, 参数说明/参数描述/使用说明, 示例/例子/演示/展示页/demo,
         错别字/错字/笔误, 拼写, 描述, 介绍, 翻译,
-        更新日志/变更日志, 快速开始/快速上手/入门, 注意事项/常见问题, 用法/使用方法, 贡献者/贡献指南, 官网/网站,
+        更新日志/变更日志, 快速开始/快速上手/入门, 注意事项/常见问题, 用法/使用方法, 贡献者/贡献指南, 官网/网站/首页,
         英文文档/中文文档/接口文档/组件文档/使用文档/属性文档/参数文档/文档格式/文档示例/文档说明/文档中/文档内容/文档地址/文档链接,
         更新文档/文档更新/完善文档/补充文档/缺少文档,
         修改文档/修正文档/修复文档/优化文档/调整文档/文档优化/文档调整/文档错误/文档问题/文档过时

@@ -117,12 +117,12 @@ class CommandLoop:
                         step = call.attempt(connection, tries == 1) if tries < 2 else self._locked(call, connection)
                     if step:
                         return step
-                    cause = f"run {run_id!r} kept changing."
-                except Interrupted as failure:
-                    cause = failure.cause
+                except Interrupted:
+                    if time.monotonic() >= give_up:
+                        raise
                 tries += 1
-                if tries > 2 and time.monotonic() >= give_up:
-                    raise Unavailable(cause)
+                if tries > 3 and time.monotonic() >= give_up:
+                    raise Unavailable(f"run {run_id!r} kept changing.")
         except Unavailable as failure:
             unsure = bool(call.unanswered)
             repeatable = not unsure or command.type not in _NOT_ALWAYS_REPEATABLE

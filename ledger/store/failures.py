@@ -27,6 +27,10 @@ class DuplicateKey(DatabaseError):
     """Someone else wrote the same key first."""
 
 
+class BadData(DatabaseError):
+    """A value does not have the type that a statement needs."""
+
+
 def wrong_schema(found: str | None) -> SchemaError:
     if found is None:
         return SchemaError("This database has no ledger schema. Create it with `review-ledger migrate`.")
@@ -57,6 +61,8 @@ def translated(error: BaseException) -> LedgerError:
             f"The database refused: {message}. Writing takes the role ledger_writer, querying and verifying "
             "ledger_auditor, and migrating and rebuilding the schema's owner."
         )
+    if state.startswith("22"):
+        return BadData(f"The database failed: {message}. Run `review-ledger verify`: the record may be damaged.")
     if state == "23505":
         return DuplicateKey(message)
     if state.startswith(("08", "40", "57P", "25P03")) or (not state and isinstance(error, psycopg.OperationalError)):

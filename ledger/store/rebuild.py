@@ -8,6 +8,7 @@ from ledger.parallel import map_ahead
 from ledger.protocol.step import Result
 from ledger.store.connection import Session
 from ledger.store.database import Database
+from ledger.store.failures import BadData
 from ledger.store.projections import tables
 from ledger.store.ranges import IN_RANGE, Progress, RunRange, no_progress, run_ranges
 
@@ -51,11 +52,24 @@ def _differing_runs(session: Session, table: str, runs: RunRange) -> list[str]:
     return [run_id for (run_id,) in rows]
 
 
-def stale_projections(session: Session, runs: RunRange) -> Iterator[tuple[str, str]]:
-    """Each run and table whose rows are not what the events give."""
-    for table, _ in _tables_in_use(session, runs):
-        for run_id in _differing_runs(session, table, runs):
-            yield run_id, table
+def stale_projections(session: Session, runs: RunRange) -> list[tuple[str, str]]:
+    """Each run whose rows are not what its events give, with the table that holds them."""
+    session.rows("SAVEPOINT comparing")
+    try:
+        tables_in_use = _tables_in_use(session, runs)
+        stale = [(run_id, table) for table, _ in tables_in_use for run_id in _differing_runs(session, table, runs)]
+    except BadData:
+        session.rows("ROLLBACK TO comparing")
+    else:
+        session.rows("RELEASE comparing")
+        return stale
+    # An altered event made a projection's SELECT fail. Halve the range until its run stands alone.
+    rows = session.rows(f"SELECT DISTINCT run_id FROM ledger.events WHERE {IN_RANGE} ORDER BY 1", runs.params)
+    if len(rows) <= 1:
+        return [(run_id, "one of them") for (run_id,) in rows]
+    [middle] = rows[len(rows) // 2 - 1]
+    halves = (runs._replace(through=middle), runs._replace(after=middle))
+    return [stale for half in halves for stale in stale_projections(session, half)]
 
 
 def _count(session: Session, statement: str, params: Sequence[object]) -> int:

@@ -41,7 +41,8 @@ async def _write(url, folder, name):
                 step = command(*args, **kwargs)
                 return await step if inspect.isawaitable(step) else step
             except Unavailable as outage:
-                assert outage.safe_to_repeat
+                if not outage.safe_to_repeat:
+                    raise
                 await asyncio.sleep(0.01)
 
     for number in count(max((entry["number"] for entry in acknowledged(folder, name)), default=0)):
@@ -67,7 +68,8 @@ async def _with_the_pool_exhausted(engine, ledger, run_id, review, folder):
     try:
         ledger.submit_review(run_id, review, round=1)
     except Unavailable as outage:
-        assert not outage.may_have_written
+        if outage.may_have_written:
+            raise
         (folder / "exhaust").unlink()
     else:
         raise AssertionError("a command went through with no connection")

@@ -32,7 +32,7 @@ def test_the_category_with_the_most_distinct_keywords_wins(text, disagreement, c
 
 
 def test_a_released_keyword_set_is_never_edited():
-    assert sha256(json.dumps(KEYWORD_SETS["v1"]).encode()).hexdigest()[:16] == "KEYHASH"
+    assert sha256(json.dumps(KEYWORD_SETS["v1"]).encode()).hexdigest()[:16] == "e74c448fe1ca78ee"
 
 
 @pytest.mark.parametrize(("name", "least"), [("satd_pr", 0.60), ("satd_commits", 0.60), ("zh_commits", 0.80)])

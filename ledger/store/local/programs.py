@@ -31,7 +31,7 @@ def _download_folder() -> Path:
 
 
 def _candidates() -> Iterator[Path]:
-    yield from map(Path, os.get_exec_path())
+    yield from (Path(folder, "postgres").resolve().parent for folder in os.get_exec_path())
     for pattern in _USUAL_PLACES:
         yield from map(Path, sorted(glob(pattern), reverse=True))
     for marker in sorted(_download_folder().glob("postgresql-*/complete"), reverse=True):
@@ -48,9 +48,9 @@ def _major(folder: Path) -> int | None:
 def find_programs(major: int | None = None) -> Path:
     """The folder of the programs, in the given major version if data of that version exists."""
     for folder in _candidates():
-        found = _major(folder.absolute())
+        found = _major(folder)
         if found and (found == major if major else found >= OLDEST):
-            return folder.absolute()
+            return folder
     return install_programs(major or 18)
 
 
