@@ -1,8 +1,10 @@
 import os
+import secrets
 import shutil
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
@@ -45,6 +47,17 @@ def tamper(url, statement, *params):
         connection.execute("SET LOCAL citus.propagate_set_commands = 'local'")
         connection.execute("SET LOCAL session_replication_role = replica")
         connection.execute(statement, params or None)
+
+
+@contextmanager
+def login(url, options=""):
+    name, password = f"user_{secrets.token_hex(4)}", "p@ss%word"
+    sql(url, f"CREATE ROLE {name} LOGIN PASSWORD '{password}' {options}")
+    try:
+        yield make_url(url).set(username=name, password=password).render_as_string(hide_password=False)
+    finally:
+        sql(url, f"DROP OWNED BY {name} CASCADE")
+        sql(url, f"DROP ROLE {name}")
 
 
 def projection_rows(url):

@@ -16,8 +16,9 @@ HOSTILE = "=cmd|' /C calc'!A0 \x1b[2J\x1b]0;title\x07\u202e\r\nRun fake: ACCEPTE
     "words",
     [
         ("replay", "nothing"), ("replay",), ("replay", "r", "--all"), ("explain", "nothing"), ("what-if",),
-        ("explain", "r", "--at", "yesterday"), ("import", "/no/such/file"), ("import", "/"), ("sql", "SELEC 1"), ("sql", ""),
-        ("sql", "SELECT * FROM ledger.nothing"), ("verify", "--checkpoint", "/no/such/file"), ("export", "r", "-o", "/no/such/x"),
+        ("explain", "r", "--at", "yesterday"), ("import", "/no/such/file"), ("import", "/"),
+        ("sql", "SELEC 1"), ("sql", ""), ("sql", "SELECT * FROM ledger.nothing"),
+        ("verify", "--checkpoint", "/no/such/file"), ("export", "r", "-o", "/no/such/x"),
         ("redact", "nothing", "--by", "me", "--reason", "x"), ("rebuild", "--db", "mysql://x"), ("rebuild", "--db", ""),
     ],
     ids=" ".join,

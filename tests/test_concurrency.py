@@ -54,7 +54,8 @@ def test_a_panel_that_answers_at_once_and_twice_closes_its_round_once(connect, u
 def test_a_serializable_default_never_surfaces_as_an_error(own_url):
     sql(
         own_url,
-        f"ALTER DATABASE {column(own_url, 'SELECT current_database()')[0]} SET default_transaction_isolation = serializable",
+        f"ALTER DATABASE {column(own_url, 'SELECT current_database()')[0]} SET "
+        "default_transaction_isolation = serializable",
     )
 
     def submit(number):

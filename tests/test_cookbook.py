@@ -8,7 +8,7 @@ import pytest
 
 from ledger import Check, Policy, ReviewIssue
 from ledger.cli.demo_history import record_history
-from tests.support import ROOT, connection_to, failed, passed, sql, tamper
+from tests.support import ROOT, failed, login, passed, sql, tamper
 
 QUERIES = re.findall(r"```sql\n(.*?)```", (ROOT / "docs" / "cookbook.md").read_text(), re.DOTALL)
 
@@ -48,9 +48,8 @@ ANSWERS = {
 
 
 def as_auditor(url, query):
-    with connection_to(url) as connection:
-        connection.execute("SET LOCAL ROLE ledger_auditor")
-        rows = connection.execute(query).fetchall()
+    with login(url, "IN ROLE ledger_auditor") as auditor:
+        rows = sql(auditor, query)
     return [tuple(float(value) if hasattr(value, "quantize") else value for value in row) for row in rows]
 
 
@@ -87,7 +86,10 @@ def test_unknown_provenance_is_not_independence(ledger, url, first, second, flag
         apart = {"model": f"m{n}", "prompt_id": f"p{n}", "sources": [f"s{n}"], "evidence": [f"e{n}"]}
         ledger.submit_review("r", passed(f"r{n}", **apart | changes))
     ledger.close_round("r")
-    query = "SELECT independence, shared_model, shared_prompt, shared_sources, no_independent_evidence FROM ledger.consensus_flags"
+    query = (
+        "SELECT independence, shared_model, shared_prompt, shared_sources, no_independent_evidence FROM "
+        "ledger.consensus_flags"
+    )
     assert as_auditor(url, query) == ([flags] if flags else [])
     ledger.redact("r", by="lead", reason="Asked to.")
     assert as_auditor(url, query)[0][-1] is None

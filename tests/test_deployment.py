@@ -41,7 +41,8 @@ def test_a_dump_restores_into_a_new_cluster_with_another_time_zone_and_locale(pr
         migrate(url)
         assert column(
             url,
-            "SELECT has_function_privilege('ledger_auditor', 'ledger.append(text,text,int,bytea,bigint,text)', 'EXECUTE')",
+            "SELECT has_function_privilege('ledger_auditor', "
+            "'ledger.append(text,text,int,bytea,bigint,text)', 'EXECUTE')",
         ) == [False]
         with Ledger(url) as ledger:
             ledger.record_release("health-check", "after the restore")
@@ -93,7 +94,8 @@ def test_every_read_only_command_works_on_a_streaming_replica(primary, open_fold
         wait_until(lambda: projection_rows(url) == projection_rows(primary.url))
         out = tmp_path / "out"
         for words in (
-            ("replay", "streamed"), ("replay", "--all"), ("explain", "refund-api@v1"), ("what-if", "--method", "weighted"),
+            ("replay", "streamed"), ("replay", "--all"), ("explain", "refund-api@v1"),
+            ("what-if", "--method", "weighted"),
             ("sql", "TABLE ledger.waiting_runs"), ("export", "streamed", "-o", out), ("report", "-o", out),
             ("report", "streamed", "-o", out), ("checkpoint", "-o", out), ("verify", "--checkpoint", out),
         ):  # fmt: skip

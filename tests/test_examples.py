@@ -6,7 +6,10 @@ from examples.incident_rubric import compare, scripted_reviewer
 from tests.support import ROOT, run_python, sql
 
 SWARM = ROOT / "examples" / "swarm.py"
-OUTCOME = "SELECT run_id, round, outcome, reason, pass_votes, fail_votes, rework_count FROM ledger.verdicts JOIN (SELECT run_id, rework_count FROM ledger.runs) AS runs USING (run_id) ORDER BY 1, 2"
+OUTCOME = (
+    "SELECT run_id, round, outcome, reason, pass_votes, fail_votes, rework_count FROM ledger.verdicts JOIN "
+    "(SELECT run_id, rework_count FROM ledger.runs) AS runs USING (run_id) ORDER BY 1, 2"
+)
 
 
 def test_the_swarm_killed_at_random_points_ends_as_an_undisturbed_one(url, own_url):

@@ -1,15 +1,12 @@
 """What each role can do, and what append itself refuses."""
 
-import secrets
-from contextlib import contextmanager
-
 import psycopg
 import pytest
 from sqlalchemy import make_url
 
 from ledger import Ledger, NotPermitted, Policy, migrate
 from ledger.store.urls import connection_parameters
-from tests.support import column, connection_to, passed, sql
+from tests.support import column, connection_to, login, passed, sql
 
 CHANGES = [
     "UPDATE ledger.events SET recorded_at = '2001-01-01'",
@@ -26,17 +23,6 @@ OTHER_WRITES = [
     "CREATE TABLE ledger.mine ()",
     "ALTER TABLE ledger.events DISABLE TRIGGER ALL",
 ]
-
-
-@contextmanager
-def login(url, options=""):
-    name, password = f"user_{secrets.token_hex(4)}", "p@ss%word"
-    sql(url, f"CREATE ROLE {name} LOGIN PASSWORD '{password}' {options}")
-    try:
-        yield make_url(url).set(username=name, password=password).render_as_string(hide_password=False)
-    finally:
-        sql(url, f"DROP OWNED BY {name} CASCADE")
-        sql(url, f"DROP ROLE {name}")
 
 
 def refused(url, statement):

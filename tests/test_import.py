@@ -59,8 +59,8 @@ def decided(ledger, run_id):
 
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("a.jsonl", LINES), ("b.txt", "\ufeff\n" + LINES.replace("\n", "\r\n\r\n")), ("c.json", json.dumps(ROWS, indent=2)),
-     ("d.csv", CSV), ("e.CSV", SPREADSHEET)],
+    [("a.jsonl", LINES), ("b.txt", "\ufeff\n" + LINES.replace("\n", "\r\n\r\n")),
+     ("c.json", json.dumps(ROWS, indent=2)), ("d.csv", CSV), ("e.CSV", SPREADSHEET)],
     ids=lambda value: value[:7],
 )  # fmt: skip
 def test_every_form_of_a_file_gives_what_live_commands_give(ledger, file, name, content):

@@ -29,7 +29,10 @@ def test_it_is_durable_private_and_stops_after_its_last_user(open_folder):
     with Ledger.local(folder) as first:
         with Ledger.local(folder) as second:
             second.submit_review("r", passed("a"))
-        settings = "SELECT current_setting('fsync'), current_setting('synchronous_commit'), current_setting('listen_addresses')"
+        settings = (
+            "SELECT current_setting('fsync'), current_setting('synchronous_commit'), "
+            "current_setting('listen_addresses')"
+        )
         assert sql(first.url, settings) == [("on", "on", "")]
         assert LocalServer(folder).socket_folder.stat().st_mode & 0o077 == 0
         if os.geteuid() == 0:

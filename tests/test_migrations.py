@@ -9,7 +9,8 @@ from ledger.testing import throwaway_database
 from tests.support import ROOT, column, connection_to, empty_projections, passed, run_python, sql
 
 CATALOG = """
-SELECT oid::regclass::text, relacl::text, CASE relkind WHEN 'v' THEN pg_get_viewdef(oid) WHEN 'i' THEN pg_get_indexdef(oid) END
+SELECT oid::regclass::text, relacl::text,
+       CASE relkind WHEN 'v' THEN pg_get_viewdef(oid) WHEN 'i' THEN pg_get_indexdef(oid) END
 FROM pg_class WHERE relnamespace::regnamespace::text LIKE 'ledger%'
 UNION ALL
 SELECT oid::regprocedure::text, proacl::text, pg_get_functiondef(oid) FROM pg_proc

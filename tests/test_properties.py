@@ -65,17 +65,20 @@ def assert_sql_agrees(connection, step):
         return connection.execute(query, [step.run_id]).fetchall()
 
     assert rows(
-        "SELECT status, reason, round, artifact, contested, rework_count, total_tasks, p_rework FROM ledger.runs WHERE run_id = %s"
+        "SELECT status, reason, round, artifact, contested, rework_count, total_tasks, p_rework FROM "
+        "ledger.runs WHERE run_id = %s"
     ) == [
         (step.status, step.reason, step.round, step.artifact, step.contested, step.rework_count, step.total_tasks,
          None if math.isnan(step.p_rework) else step.p_rework)
     ]  # fmt: skip
     issues = rows(
-        "SELECT issue_id, criterion, blocking, coalesce(requested_change, '') FROM ledger.issues WHERE run_id = %s AND status = 'open'"
+        "SELECT issue_id, criterion, blocking, coalesce(requested_change, '') FROM ledger.issues WHERE "
+        "run_id = %s AND status = 'open'"
     )
     assert sorted(issues) == sorted((i.id, i.criterion, i.blocking, i.requested_change) for i in step.open_issues)
     reworks = rows(
-        "SELECT target_task_id, root_cause, introduced_by_agent_id FROM ledger.rework_attributions WHERE run_id = %s ORDER BY seq"
+        "SELECT target_task_id, root_cause, introduced_by_agent_id FROM ledger.rework_attributions WHERE "
+        "run_id = %s ORDER BY seq"
     )
     assert (
         len(reworks)
@@ -91,7 +94,10 @@ def assert_sql_agrees(connection, step):
 
 def assert_the_chain_follows_the_formula(url):
     previous = {}
-    events = "SELECT run_id, seq, type, version, recorded_at, facts::text, prose::text, prose_digest, hash FROM ledger.events ORDER BY 1, 2"
+    events = (
+        "SELECT run_id, seq, type, version, recorded_at, facts::text, prose::text, prose_digest, hash FROM "
+        "ledger.events ORDER BY 1, 2"
+    )
     for run_id, seq, event_type, version, recorded_at, facts, prose, digest, hash in sql(url, events):
         micros = (recorded_at - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1)
         parts = (

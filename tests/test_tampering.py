@@ -74,7 +74,8 @@ def test_a_changed_column_is_found_by_verify_and_by_sql_alike(cli, url, checkpoi
 def test_an_event_moved_to_another_run_or_deleted_leaves_a_gap(cli, url, checkpoint):
     tamper(
         url,
-        f"INSERT INTO ledger.events SELECT 'elsewhere', seq, type, version, recorded_at, facts, prose, prose_digest, hash FROM ledger.events WHERE run_id = 'victim' AND seq = {REVIEW}",
+        "INSERT INTO ledger.events SELECT 'elsewhere', seq, type, version, recorded_at, facts, prose, "
+        f"prose_digest, hash FROM ledger.events WHERE run_id = 'victim' AND seq = {REVIEW}",
     )
     tamper(url, f"DELETE FROM ledger.events WHERE run_id = 'victim' AND seq = {REVIEW}")
     assert named(cli("verify", "--json")) >= {("victim", "gap"), ("elsewhere", "gap")}

@@ -62,8 +62,10 @@ BEGIN
         IF after_seq = 0 THEN
             INSERT INTO ledger_private.undecided SELECT run_id FROM ledger_private.undecided_source WHERE {these_runs};
         ELSIF types && '{{round.closed,deadline.passed,human.decided}}' THEN
-            DELETE FROM ledger_private.undecided WHERE {these_runs}
-                AND NOT EXISTS (SELECT FROM ledger_private.undecided_source AS still WHERE still.{these_runs});
+            PERFORM 1 FROM ledger_private.undecided_source WHERE {these_runs};
+            IF NOT FOUND THEN
+                DELETE FROM ledger_private.undecided WHERE {these_runs};
+            END IF;
         END IF;
     END IF;
     PERFORM FROM ledger_private.subscriptions WHERE subscriptions.types && $3;

@@ -29,7 +29,7 @@ def _all_tables() -> list[str]:
 
 def _tables_in_use(session: Session, runs: RunRange) -> Iterator[tuple[str, bool]]:
     """Each table that has rows in the range, or should have; and whether it has. The others need no look."""
-    probes = ", ".join(f"EXISTS (SELECT FROM ledger_private.{table} WHERE {IN_RANGE})" for table in _all_tables())
+    probes = ", ".join(f"EXISTS (SELECT 1 FROM ledger_private.{table} WHERE {IN_RANGE})" for table in _all_tables())
     [(types, *filled)] = session.rows(
         f"SELECT ARRAY(SELECT DISTINCT type FROM ledger.events WHERE {IN_RANGE}), {probes}", runs.params
     )

@@ -146,7 +146,10 @@ class Harness:
                 assert votes[run_id, name] == entry["verdict"]
                 assert [stored[run_id, event[0]] for event in entry["events"]] == entry["events"]
                 acknowledged += len(entry["events"])
-        doubled = "SELECT run_id FROM ledger.events WHERE type <> 'text.redacted' GROUP BY run_id, type, facts::text HAVING count(*) > 1"
+        doubled = (
+            "SELECT run_id FROM ledger.events WHERE type <> 'text.redacted' GROUP BY run_id, type, "
+            "facts::text HAVING count(*) > 1"
+        )
         assert column(url, doubled) == []
         half_redacted = """SELECT run_id FROM ledger.events GROUP BY run_id
             HAVING min(seq) FILTER (WHERE prose IS NOT NULL) < max(seq) FILTER (WHERE type = 'text.redacted')"""

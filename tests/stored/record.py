@@ -35,10 +35,11 @@ def record(ledger):
         criterion="R1", subject="claim", severity="high", requested_change="Cite it.", task_id="api", id="one"
     )
     everything = {
-        "evidence": ["line 7"], "failed_criteria": ["R1"], "recommended_rework": ["api"], "confidence": 0.8, "weight": 2,
+        "evidence": ["line 7"], "failed_criteria": ["R1"], "recommended_rework": ["api"], "confidence": 0.8,
+        "weight": 2,
         "summary": "缺少单元测试", "issues": [issue], "missing_evidence_ids": ["E9"], "requested_changes": ["Add one."],
-        "root_cause": "test", "source_task_id": "api", "artifact": "v1", "model": "m", "prompt_id": "p", "sources": ["s"],
-        "mode": "debate",
+        "root_cause": "test", "source_task_id": "api", "artifact": "v1", "model": "m", "prompt_id": "p",
+        "sources": ["s"], "mode": "debate",
     }  # fmt: skip
     ledger.submit_review(run, failed("b", "api", **everything), supersedes=True)
     ledger.record_review_error(run, "c", "Timed out.")
