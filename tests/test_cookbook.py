@@ -87,7 +87,8 @@ def test_unknown_provenance_is_not_independence(ledger, url, first, second, flag
         ledger.submit_review("r", passed(f"r{n}", **apart | changes))
     ledger.close_round("r")
     query = (
-        "SELECT independence, shared_model, shared_prompt, shared_sources, no_independent_evidence FROM "
+        "SELECT independence, shared_model, shared_prompt, shared_sources, no_independent_evidence "
+        "FROM ledger.consensus_flags"
         "ledger.consensus_flags"
     )
     assert as_auditor(url, query) == ([flags] if flags else [])
@@ -104,7 +105,8 @@ def test_lone_dissents_errors_shared_mistakes_and_a_persons_acceptance_are_count
     ledger.submit_review("r", failed("d", issues=[ReviewIssue(criterion="x")]))
     ledger.record_human_decision("r", "accept", by="lead", reason="Urgent.")
     ledger.annotate("r", "fail")
-    assert as_auditor(url, "SELECT reviewer_agent_id, reviews, correct, lone_dissents, errors, uncounted FROM ledger.reviewer_stats ORDER BY 1") == [
+    stats = "SELECT reviewer_agent_id, reviews, correct, lone_dissents, errors, uncounted FROM ledger.reviewer_stats"
+    assert sorted(as_auditor(url, stats)) == [
         ("a", 1, 0, 0, 0, 0), ("b", 1, 0, 0, 0, 0), ("c", 1, 1, 1, 0, 0), ("d", 0, None, 0, 1, 1)
     ]  # fmt: skip
     assert as_auditor(

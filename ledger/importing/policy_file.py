@@ -20,7 +20,7 @@ def read_policy(path: FilePath) -> Policy:
         if len(text) > LINE_LENGTH:
             raise InvalidInput(f"It is longer than the limit of {LINE_LENGTH:,} characters.")
         given = tomllib.loads(text) if Path(path).suffix.lower() == ".toml" else json_value(text)
-        if not isinstance(given, dict):
+        if not isinstance(given, dict) or not text.strip():
             raise InvalidInput("It should hold one object with the fields of a Policy.")
         fields, unknown = tidy(given, _NAMES)
         if unknown:

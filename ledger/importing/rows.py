@@ -19,6 +19,9 @@ Rows = Iterator[Row]
 ARRAY_LENGTH = 64_000_000
 _HEADER_WITHIN = 30
 _RUN_ID = Names(["run_id"])
+_WEIGHT = Names(["weight"])
+_PLAINLY = "Write it with no thousands mark, or with four decimals."
+_has_thousands = re.compile(r"[1-9]\d{0,2}\.\d{3}").fullmatch
 _gap = re.compile(r"\s*(,?)\s*").match
 
 
@@ -69,8 +72,8 @@ def _header(path: FilePath, top: list[str]) -> tuple[int, str]:
             if len(cells) > 1 and any(_RUN_ID.lookup(cell.replace('"', "")) for cell in cells):
                 return index, separator
     raise InvalidInput(
-        f"{os.fspath(path)} is not JSON, and its first {_HEADER_WITHIN} lines hold no header with a run_id column. "
-        "Give JSON Lines, a JSON array, or CSV with commas, semicolons or tabs."
+        f"{os.fspath(path)} starts with neither {{ nor [, and has no header with a run_id column in its first "
+        f"{_HEADER_WITHIN} lines. Give JSON with nothing above it, or CSV with commas, semicolons or tabs."
     )
 
 
@@ -87,8 +90,15 @@ def _table(path: FilePath, file: IO[str]) -> Rows:
             raise fault(path, number, f"The column {twice[0]!r} appears twice. Keep one.")
         width = max(place for place, name in enumerate(header, 1) if name)
         names = [name or f"(column {place})" for place, name in enumerate(header[:width], 1)]
+        # Semicolons come from places where a point marks thousands.
+        weights = [place for place, name in enumerate(names) if separator == ";" and _WEIGHT.lookup(name)]
         number = above + reader.line_num + 1
         for cells in reader:
+            for weight in (cells[place].strip() for place in weights if place < len(cells)):
+                if _has_thousands(weight):
+                    raise fault(
+                        path, number, f"weight is {weight!r}, whose point could mark decimals or thousands. {_PLAINLY}"
+                    )
             if "".join(cells[width:]).strip():
                 raise fault(
                     path, number, f"It has more cells than the header. Quote any text that holds {separator!r}."

@@ -100,7 +100,9 @@ def _quantity(name: str, value: Any) -> Any:
     if not written:
         return value
     if name == "weight" and _has_thousands(written[1]):
-        raise InvalidInput(f"weight is {value!r}, whose comma could mark decimals or thousands. Write it without one.")
+        raise InvalidInput(
+            f"weight is {value!r}, whose comma could mark decimals or thousands. Use four decimals, or none."
+        )
     return float(Decimal(written[1].replace(",", ".")).scaleb(-2 if written[2] else 0))
 
 

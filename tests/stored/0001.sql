@@ -236,8 +236,10 @@ IF types && ARRAY['run.opened'] THEN INSERT INTO ledger_private.runs SELECT * FR
         IF after_seq = 0 THEN
             INSERT INTO ledger_private.undecided SELECT run_id FROM ledger_private.undecided_source WHERE run_id = run;
         ELSIF types && '{round.closed,deadline.passed,human.decided}' THEN
-            DELETE FROM ledger_private.undecided WHERE run_id = run
-                AND NOT EXISTS (SELECT FROM ledger_private.undecided_source AS still WHERE still.run_id = run);
+            PERFORM 1 FROM ledger_private.undecided_source WHERE run_id = run;
+            IF NOT FOUND THEN
+                DELETE FROM ledger_private.undecided WHERE run_id = run;
+            END IF;
         END IF;
     END IF;
     PERFORM FROM ledger_private.subscriptions WHERE subscriptions.types && $3;
@@ -270,8 +272,10 @@ IF types && ARRAY['run.opened'] THEN INSERT INTO ledger_private.runs SELECT * FR
         IF after_seq = 0 THEN
             INSERT INTO ledger_private.undecided SELECT run_id FROM ledger_private.undecided_source WHERE run_id = ANY (runs);
         ELSIF types && '{round.closed,deadline.passed,human.decided}' THEN
-            DELETE FROM ledger_private.undecided WHERE run_id = ANY (runs)
-                AND NOT EXISTS (SELECT FROM ledger_private.undecided_source AS still WHERE still.run_id = ANY (runs));
+            PERFORM 1 FROM ledger_private.undecided_source WHERE run_id = ANY (runs);
+            IF NOT FOUND THEN
+                DELETE FROM ledger_private.undecided WHERE run_id = ANY (runs);
+            END IF;
         END IF;
     END IF;
     PERFORM FROM ledger_private.subscriptions WHERE subscriptions.types && $3;
@@ -499,32 +503,25 @@ CREATE VIEW ledger.chain_breaks AS
     links.seq,
     links.problem,
     links.recorded_at
-   FROM ( SELECT checked.run_id,
-            checked.seq,
-            checked.recorded_at,
+   FROM ( SELECT event.run_id,
+            event.seq,
+            event.recorded_at,
                 CASE
-                    WHEN (checked.seq <> (COALESCE(lag(checked.seq) OVER stream, 0) + 1)) THEN 'gap'::text
-                    WHEN (checked.hash <> ledger_private.event_hash(lag(checked.hash) OVER stream, checked.run_id, checked.seq, checked.type, checked.version, checked.micros, checked.prose_digest, checked.facts)) THEN 'hash'::text
-                    WHEN checked.prose_altered THEN 'prose_altered'::text
-                    WHEN (checked.prose_gone AND ( SELECT (count(*) = 0)
-                       FROM ledger.events
-                      WHERE ((events.run_id = checked.run_id) AND (events.seq > checked.seq) AND (events.type = 'text.redacted'::text)))) THEN 'prose_missing'::text
+                    WHEN ((event.seq <> 1) AND (previous.hash IS NULL)) THEN 'gap'::text
+                    WHEN (event.hash <> ledger_private.event_hash(previous.hash, event.run_id, event.seq, event.type, event.version, ledger_private.micros(event.recorded_at), event.prose_digest, (event.facts)::text)) THEN 'hash'::text
+                    WHEN (event.prose IS NOT NULL) THEN
+                    CASE
+                        WHEN (ledger_private.digest((event.prose)::text) IS DISTINCT FROM event.prose_digest) THEN 'prose_altered'::text
+                        ELSE NULL::text
+                    END
+                    WHEN (event.prose_digest IS NOT NULL) THEN 'prose_missing'::text
                     ELSE NULL::text
                 END AS problem
-           FROM ( SELECT events.run_id,
-                    events.seq,
-                    events.type,
-                    events.version,
-                    events.recorded_at,
-                    ledger_private.micros(events.recorded_at) AS micros,
-                    (events.facts)::text AS facts,
-                    events.prose_digest,
-                    events.hash,
-                    ((events.prose IS NULL) AND (events.prose_digest IS NOT NULL)) AS prose_gone,
-                    ((events.prose IS NOT NULL) AND (ledger_private.digest((events.prose)::text) IS DISTINCT FROM events.prose_digest)) AS prose_altered
-                   FROM ledger.events) checked
-          WINDOW stream AS (PARTITION BY checked.run_id ORDER BY checked.seq)) links
-  WHERE (links.problem IS NOT NULL);
+           FROM (ledger.events event
+             LEFT JOIN ledger.events previous ON (((previous.run_id = event.run_id) AND (previous.seq = ((event.seq)::bigint - 1)))))) links
+  WHERE ((links.problem IS NOT NULL) AND (NOT (EXISTS ( SELECT
+           FROM ledger.events
+          WHERE ((events.run_id = links.run_id) AND (events.seq > links.seq) AND (events.type = 'text.redacted'::text) AND (links.problem = 'prose_missing'::text))))));
 CREATE TABLE ledger_private.rounds (
     run_id text NOT NULL COLLATE pg_catalog."C",
     seq integer NOT NULL,
@@ -570,73 +567,61 @@ CREATE VIEW ledger_private.votes AS
            FROM ledger_private.reviews
           WHERE ((reviews.run_id = review.run_id) AND (reviews.replaces = review.seq) AND (reviews.replaces IS NOT NULL))))));
 CREATE VIEW ledger.consensus_flags AS
- SELECT unanimous.run_id,
-    unanimous.round,
-    unanimous.verdict,
-    unanimous.reviewers,
+ SELECT closed.run_id,
+    closed.round,
         CASE
-            WHEN (unanimous.shared_model OR unanimous.shared_prompt OR unanimous.shared_sources OR unanimous.no_independent_evidence) THEN 'dependent'::text
+            WHEN (closed.fail_votes = 0) THEN 'pass'::text
+            ELSE 'fail'::text
+        END AS verdict,
+    panel.reviewers,
+        CASE
+            WHEN (panel.shared_model OR panel.shared_prompt OR panel.shared_sources OR panel.no_independent_evidence) THEN 'dependent'::text
             ELSE 'unknown'::text
         END AS independence,
-    unanimous.shared_model,
-    unanimous.shared_prompt,
-    unanimous.shared_sources,
-    unanimous.no_independent_evidence,
-    unanimous.artifact,
-    unanimous.recorded_at
-   FROM ( SELECT closed.run_id,
-            closed.round,
+    panel.shared_model,
+    panel.shared_prompt,
+    panel.shared_sources,
+    panel.no_independent_evidence,
+    closed.artifact,
+    closed.recorded_at
+   FROM ledger_private.verdicts closed,
+    LATERAL ( SELECT (count(*))::integer AS reviewers,
                 CASE
-                    WHEN (closed.fail_votes = 0) THEN 'pass'::text
-                    ELSE 'fail'::text
-                END AS verdict,
-            panel.reviewers,
-            closed.artifact,
-            closed.recorded_at,
-            panel.shared_model,
-            panel.shared_prompt,
+                    WHEN (count(votes.model) > count(DISTINCT votes.model)) THEN true
+                    WHEN (count(votes.model) = count(*)) THEN false
+                    ELSE NULL::boolean
+                END AS shared_model,
                 CASE
-                    WHEN ((panel.with_sources > 1) AND ( SELECT (count(DISTINCT ROW(votes.seq, source.value)) > count(DISTINCT source.value))
-                       FROM ledger_private.votes,
-                        LATERAL jsonb_array_elements_text((votes.findings -> 'sources'::text)) source(value)
-                      WHERE ((votes.run_id = closed.run_id) AND (votes.round = closed.round)))) THEN true
-                    WHEN (panel.with_sources = panel.reviewers) THEN false
+                    WHEN (count(votes.prompt_id) > count(DISTINCT votes.prompt_id)) THEN true
+                    WHEN (count(votes.prompt_id) = count(*)) THEN false
+                    ELSE NULL::boolean
+                END AS shared_prompt,
+                CASE
+                    WHEN ((count(*) FILTER (WHERE (votes.findings ? 'sources'::text)) > 1) AND ( SELECT (count(DISTINCT ROW(votes_1.seq, source.value)) > count(DISTINCT source.value))
+                       FROM ledger_private.votes votes_1,
+                        LATERAL jsonb_array_elements_text((votes_1.findings -> 'sources'::text)) source(value)
+                      WHERE ((votes_1.run_id = closed.run_id) AND (votes_1.round = closed.round)))) THEN true
+                    WHEN (count(*) FILTER (WHERE (votes.findings ? 'sources'::text)) = count(*)) THEN false
                     ELSE NULL::boolean
                 END AS shared_sources,
                 CASE
-                    WHEN (panel.with_evidence = 0) THEN true
+                    WHEN (count(*) FILTER (WHERE (votes.findings ? 'evidence_count'::text)) = 0) THEN true
                     ELSE ( SELECT
                             CASE
                                 WHEN bool_and((cited.item IS NOT NULL)) THEN (NOT bool_or((cited.citers = 1)))
                                 ELSE NULL::boolean
                             END AS "case"
                        FROM ( SELECT item.value AS item,
-                                count(DISTINCT votes.seq) AS citers
-                               FROM ((ledger_private.votes
+                                count(DISTINCT votes_1.seq) AS citers
+                               FROM ((ledger_private.votes votes_1
                                  JOIN ledger.events event USING (run_id, seq))
                                  LEFT JOIN LATERAL json_array_elements_text((event.prose -> 'evidence'::text)) item(value) ON (true))
-                              WHERE ((votes.run_id = closed.run_id) AND (votes.round = closed.round) AND (votes.findings ? 'evidence_count'::text))
-                              GROUP BY votes.run_id, item.value) cited)
+                              WHERE ((votes_1.run_id = closed.run_id) AND (votes_1.round = closed.round) AND (votes_1.findings ? 'evidence_count'::text))
+                              GROUP BY votes_1.run_id, item.value) cited)
                 END AS no_independent_evidence
-           FROM ledger_private.verdicts closed,
-            LATERAL ( SELECT (count(*))::integer AS reviewers,
-                        CASE
-                            WHEN (count(votes.model) > count(DISTINCT votes.model)) THEN true
-                            WHEN (count(votes.model) = count(*)) THEN false
-                            ELSE NULL::boolean
-                        END AS shared_model,
-                        CASE
-                            WHEN (count(votes.prompt_id) > count(DISTINCT votes.prompt_id)) THEN true
-                            WHEN (count(votes.prompt_id) = count(*)) THEN false
-                            ELSE NULL::boolean
-                        END AS shared_prompt,
-                    count(*) FILTER (WHERE (votes.findings ? 'sources'::text)) AS with_sources,
-                    count(*) FILTER (WHERE (votes.findings ? 'evidence_count'::text)) AS with_evidence
-                   FROM ledger_private.votes
-                  WHERE ((votes.run_id = closed.run_id) AND (votes.round = closed.round))) panel
-          WHERE ((NOT closed.disagreement) AND ((closed.pass_votes + closed.fail_votes) > 1))
-         OFFSET 0) unanimous
-  WHERE ((unanimous.shared_model OR unanimous.shared_prompt OR unanimous.shared_sources OR unanimous.no_independent_evidence) IS NOT FALSE);
+           FROM ledger_private.votes
+          WHERE ((votes.run_id = closed.run_id) AND (votes.round = closed.round))) panel
+  WHERE ((NOT closed.disagreement) AND ((closed.pass_votes + closed.fail_votes) > 1) AND ((panel.shared_model OR panel.shared_prompt OR panel.shared_sources OR panel.no_independent_evidence) IS NOT FALSE));
 CREATE VIEW ledger.human_decisions AS
  SELECT human_decisions.run_id,
     human_decisions.round,
@@ -1377,44 +1362,44 @@ CREATE VIEW ledger_private.verdicts_source AS
          OFFSET 0) parsed_once,
     LATERAL ( SELECT (parsed_once.fact -> 'verdict'::text) AS verdict) vote
   WHERE (events.type = 'round.closed'::text);
-INSERT INTO ledger.events VALUES ('everything', 5, 'text.redacted', 1, '2027-01-02 08:21:20.987357+00', '{"by":"lead"}', '{"reason":"Read it.","salt":"c5fbacfddf366fa6101296ed680a255d"}', '\xfd72464752b5d07454cedfcb4a6ee72992c48efc495771fbc3635d3809411bb2', '\xd01a867bda91a89ebd675b20399a49bf0bcb5497fc2cd69cd60ab676c87f5124');
-INSERT INTO ledger.events VALUES ('everything', 1, 'run.opened', 1, '2027-01-02 08:21:20.974169+00', '{"policy":{"method":"weighted","min_reviewers":2,"require_full_panel":true,"max_review_cycles":1,"weights":{"a":1.5},"required_checks":[],"deadline":0.5,"patience":2,"on_exhausted":"human_review","keywords":"v1"},"rules_version":1,"tasks":{"api":"coder","docs":null},"labels":{"team":"一"},"trace_id":"t","status":"reviewing","total_tasks":2}', NULL, '\xc733b3d1077c11c32dcf7ef05fc60b6937fa3fed2314747654fe5b21b6edaa74', '\x19c1a19c4f91efa0aef7def35b5fd8b3668c9d1c4a4913a04fc70f2d682c75b8');
-INSERT INTO ledger.events VALUES ('everything', 2, 'round.opened', 1, '2027-01-02 08:21:20.979163+00', '{"round":1,"artifact":"v1","panel":["a","b","c"]}', NULL, '\xe3d6aa4e1beabf937be7b61fb6f6823e1c5410a03af346f721d396385301b5ec', '\x27eb485b9cb5ff1bcc147a417aa34e8f8d25c95b3d49108227d69ad0d3531deb');
-INSERT INTO ledger.events VALUES ('everything', 3, 'check.recorded', 1, '2027-01-02 08:21:20.981336+00', '{"round":1,"criterion":"lint","passed":false,"affected_tasks":["docs"],"counted":true}', NULL, '\xda06a1c2e92ab880e081205a1b2b20b592ed057890602350fee5d0e44cdb653a', '\x49f76e3b08d1542a42d9c9b4d9c922017b1b32084221727876e2cd1664d6495a');
-INSERT INTO ledger.events VALUES ('everything', 4, 'review.submitted', 1, '2027-01-02 08:21:20.985659+00', '{"round":1,"verdict":"pass","reviewer_agent_id":"a","confidence":1.0,"weight":1.0,"counted":true}', NULL, '\xfb0c14c2e28e1ec1d41712aaf90c4e77dc5aac86ff00451106cdb18a03a4639a', '\x8bf793eb482f216303b078adc357ccf7877f051b908b1243584a01a4522fe776');
-INSERT INTO ledger.events VALUES ('everything', 6, 'review.submitted', 1, '2027-01-02 08:21:20.988826+00', '{"round":1,"verdict":"pass","reviewer_agent_id":"b","confidence":1.0,"weight":1.0,"counted":true}', NULL, NULL, '\xd55234de80e52b783e7e90281c5d0c383ce15d51e5cbb9f21d9de65aebf2709d');
-INSERT INTO ledger.events VALUES ('everything', 7, 'review.errored', 1, '2027-01-02 08:21:20.989975+00', '{"round":1,"reviewer_agent_id":"stranger","counted":false,"uncounted_reason":"not_on_panel"}', '{"error":"Not asked.","salt":"bd61f016b30e813f047629f9cedaccc3"}', '\xe1d3c934a1fd4d896f674658b747ce29fbdb4eed1a1ab974481a885058595597', '\xf3e6ebfc9eab204ba69ee1d06978a04fc2103edbecf18b0e29de6d31f7c4941b');
-INSERT INTO ledger.events VALUES ('everything', 8, 'review.submitted', 1, '2027-01-02 08:21:20.99205+00', '{"round":1,"verdict":"fail","reviewer_agent_id":"b","failed_criteria":["R1"],"affected_tasks":["api"],"recommended_rework":["api"],"confidence":0.8,"weight":2.0,"issues":[{"criterion":"R1","subject":"claim","severity":"high","blocking":true,"task_id":"api","id":"one"}],"missing_evidence_ids":["E9"],"root_cause":"test","source_task_id":"api","artifact":"v1","model":"m","prompt_id":"p","sources":["s"],"mode":"debate","evidence_count":1,"supersedes":true,"counted":true,"issue_ids":["one"],"replaces":6}', '{"evidence":["line 7"],"summary":"缺少单元测试","requested_changes":["Add one."],"issue_changes":["Cite it."],"salt":"117c3ca152b0c6bd84e39e43885363b4"}', '\xb298434fb49868a5fa436dd40f762387fff0778b5182c1544ae538dc70669cf0', '\xeb50320d39c34976768fe5d111cc4a21b7242035cbe3e9437d9593ee4e03297b');
-INSERT INTO ledger.events VALUES ('everything', 9, 'review.errored', 1, '2027-01-02 08:21:20.99453+00', '{"round":1,"reviewer_agent_id":"c","counted":true}', '{"error":"Timed out.","salt":"fd8b761218f96bda116fbac295d99405"}', '\x08f617d19b61827483815d0b2af2345d6160a9dd59046cb4b003fb970cf37dd3', '\xc8ed64ec84bdc0d56efc7c1858ceabb064fe3fd97f433c0ac48f4ef725a50013');
-INSERT INTO ledger.events VALUES ('everything', 10, 'review.disagreement', 1, '2027-01-02 08:21:20.99453+00', '{"round":1,"passed":["a"],"failed":["b"]}', NULL, NULL, '\xc527d62d6eaf8a3169ace54ebd8d00f2b332543302798052ad758e7fa914bbc1');
-INSERT INTO ledger.events VALUES ('everything', 11, 'round.closed', 1, '2027-01-02 08:21:20.99453+00', '{"round":1,"artifact":"v1","status":"rework","verdict":{"accepted":false,"method":"weighted","disagreement":true,"pass_votes":1,"fail_votes":1,"pass_weight":1.5,"fail_weight":1.6,"rework_targets":["api"],"summary":"1 pass, 1 fail, weighing 1.5 against 1.6 (disagreement): rejected"},"review_seqs":[4,8],"missing_reviewers":["c"],"failed_checks":["lint"],"blockers":3}', NULL, NULL, '\x7e6a7923afe7cbf3eafbd85f35ffb7b83ff645cbac63594face5a627b7ae6ba1');
-INSERT INTO ledger.events VALUES ('everything', 12, 'rework.requested', 1, '2027-01-02 08:21:20.99453+00', '{"round":1,"artifact":"v1","target_task_id":"docs"}', NULL, NULL, '\xaf472c727dd7415693c37ffc923d199fc762f664fe121d348669e0133f32c5f6');
-INSERT INTO ledger.events VALUES ('everything', 13, 'rework.attributed', 1, '2027-01-02 08:21:20.99453+00', '{"round":1,"artifact":"v1","target_task_id":"docs","root_cause":"collaboration","basis":"disagreement","keywords":{"implementation":["checkstyle"]},"category_without_disagreement":"implementation","source_task_id":"docs","failed_checks":["lint"]}', '{"rework_reason":"lint","salt":"42b456cf8461fa08b66d479bbb7ee9bf"}', '\x82923fb97721e4d89197f5fcd7ef29b2ac2f3ae45a3c4d6d70eb761ed98e74b0', '\x156953457a74dd0f7be10965320dd737ff4364a8295b10baae37c144b70b136b');
-INSERT INTO ledger.events VALUES ('everything', 14, 'rework.requested', 1, '2027-01-02 08:21:20.99453+00', '{"round":1,"artifact":"v1","target_task_id":"api","agent_id":"coder"}', NULL, NULL, '\xdca70788829aecb90c35772d19036338043aeb0ee845e3fb58601fb0de54ea0b');
-INSERT INTO ledger.events VALUES ('everything', 15, 'rework.attributed', 1, '2027-01-02 08:21:20.99453+00', '{"round":1,"artifact":"v1","target_task_id":"api","root_cause":"test","basis":"declared","keywords":{"test":["单元测试","测试"]},"category_without_disagreement":"test","source_task_id":"api","introduced_by_agent_id":"coder","detected_by_agent_id":"b"}', '{"rework_reason":"缺少单元测试; R1; Add one.; R1: claim: Cite it.","evidence":["line 7"],"salt":"25631ab5636075281055f60e8edfc2f4"}', '\xea954cac6234e88feeb04ed7d686dcdbd2b49b7c98644cc72790bb158ea6234f', '\x3b27a5f21b1e8a27ba90b5068d1e066df6f9b34e3f6839ed8832f2876e58b7b6');
-INSERT INTO ledger.events VALUES ('everything', 16, 'rework.reattributed', 1, '2027-01-02 08:21:20.999249+00', '{"round":1,"target_task_id":"api","root_cause":"doc","source_task_id":"docs","introduced_by_agent_id":"writer","by":"lead","corrects":15,"attribution":{"root_cause":"doc","source_task_id":"docs","introduced_by_agent_id":"writer"}}', '{"reason":"Read it.","salt":"4f2555840ba7a0e3e5a7a0cc74c99898"}', '\xbce2daf448d1c89c3802dbf81cd91184919599ff827949084298b44e9ea32e37', '\xf94fa2f8f1df30127548d10ff92223da01e90d1cfdc2c6c4e1ef242f2fc16360');
-INSERT INTO ledger.events VALUES ('everything', 17, 'round.opened', 1, '2027-01-02 08:21:21.000094+00', '{"panel":["a","b","c"],"round":2,"artifact":"v2","tasks":{"docs":"writer"},"status":"reviewing","total_tasks":2}', NULL, NULL, '\x54509f414188aece9b337f4f5965d3346c3c71259efc4614e6039318da5af24f');
-INSERT INTO ledger.events VALUES ('everything', 18, 'deadline.passed', 1, '2027-01-02 08:21:21.474847+00', '{"round":2,"artifact":"v2","status":"human_review","reason":"deadline"}', NULL, NULL, '\xbb04b408eab6b39a236a4cdfa51f0afaa9e79374a8179be614a7630f56b10617');
-INSERT INTO ledger.events VALUES ('everything', 19, 'human.decided', 1, '2027-01-02 08:21:21.477192+00', '{"round":2,"decision":"rework","by":"lead","targets":["api"],"root_cause":"requirement","artifact":"v2","status":"rework","reason":"human_rework"}', '{"reason":"Read it.","salt":"f7c294f3fc7347a692ea11b49fb1f21c"}', '\x1b845f7ceec3a4ecc1b0d28612af3ef1ec0c2894dbcd22b2e9be1562cd7811a3', '\x8245c00fa6f81c31fe075c42030f6a92e2b79010cadd15afb65ec9cabec8b660');
-INSERT INTO ledger.events VALUES ('everything', 20, 'rework.requested', 1, '2027-01-02 08:21:21.477192+00', '{"round":2,"artifact":"v2","target_task_id":"api","agent_id":"coder"}', NULL, NULL, '\x2589efafd6f1840b5cc7aca84dddffce4acf9b6f3889732dbe63b194c034acbd');
-INSERT INTO ledger.events VALUES ('everything', 21, 'rework.attributed', 1, '2027-01-02 08:21:21.477192+00', '{"round":2,"artifact":"v2","target_task_id":"api","root_cause":"requirement","basis":"declared","category_without_disagreement":"requirement","source_task_id":"api","introduced_by_agent_id":"coder","detected_by_agent_id":"lead"}', '{"rework_reason":"Read it.","salt":"fcdd3ecc4a682f87d4ccb73b83218c32"}', '\x47667b43aae3ed690bf8f24600383cf26cb1ead8232073fb15df7c840269255c', '\x345f10d92b43155e059631d647ca0c722835bb46da0ac70f839fd4a47becaa63');
-INSERT INTO ledger.events VALUES ('everything', 22, 'round.opened', 1, '2027-01-02 08:21:21.480193+00', '{"panel":["a","b","c"],"round":3,"status":"reviewing"}', NULL, NULL, '\xa4d9230de7a67319e8f7a0a2b25d6366c0aa2150ae9d9640964d2aca8e7ce161');
-INSERT INTO ledger.events VALUES ('everything', 23, 'review.submitted', 1, '2027-01-02 08:21:21.480193+00', '{"round":3,"verdict":"pass","reviewer_agent_id":"a","confidence":1.0,"weight":1.0,"resolved_issue_ids":["one"],"artifact":"v3","counted":true}', NULL, NULL, '\xcf925d496cebfc0e1c3a915ce8abe67ec2f54318e26404c9e5aeb83ffcc0824b');
-INSERT INTO ledger.events VALUES ('everything', 24, 'round.close_requested', 1, '2027-01-02 08:21:21.481294+00', '{"round":3}', NULL, NULL, '\x54911d9947967f9916b2d9d790b5e6a8adfeaaf324775cf67283295a6a66d14d');
-INSERT INTO ledger.events VALUES ('everything', 25, 'round.closed', 1, '2027-01-02 08:21:21.481294+00', '{"round":3,"artifact":"v3","status":"human_review","reason":"checks_missing","review_seqs":[23],"missing_reviewers":["b","c"],"missing_checks":["lint"],"resolved_issue_ids":["one"]}', NULL, NULL, '\x46a3f24e7eba47dbc373442c9595933e2ac6df0218445e189e18acb443d1e46c');
-INSERT INTO ledger.events VALUES ('everything', 26, 'human.decided', 1, '2027-01-02 08:21:21.482105+00', '{"round":3,"decision":"accept","by":"lead","artifact":"v3","status":"accepted","reason":"human_accepted"}', '{"reason":"Read it.","salt":"531aeda7d238c27c1cd5db00d336af8d"}', '\xa16a2beac9de5bb0d47b3839f27abc437c63e8d9ae2912dc00393e4cfd4d70a4', '\x18e4c3c24cf7035cdc8c01d2aa50aaa211dab10817b4027c62aee9213596652c');
-INSERT INTO ledger.events VALUES ('everything', 27, 'review.submitted', 1, '2027-01-02 08:21:21.482799+00', '{"round":3,"verdict":"fail","reviewer_agent_id":"c","confidence":1.0,"weight":1.0,"counted":false,"uncounted_reason":"late","contested":true}', NULL, NULL, '\x1dc2742d6b4d1a6d1c02549f4b604540b137b864cd8d98603dc0b0c5eeb3fb54');
-INSERT INTO ledger.events VALUES ('everything', 28, 'check.recorded', 1, '2027-01-02 08:21:21.483389+00', '{"round":3,"criterion":"lint","passed":false,"counted":false,"uncounted_reason":"late","contested":true}', NULL, NULL, '\xea2475a93203b323ff5dd94f181a7b04e49ddb795b83b06efe75619208cba587');
-INSERT INTO ledger.events VALUES ('everything', 29, 'run.released', 1, '2027-01-02 08:21:21.484565+00', '{"artifact":"v3","by":"deploy","round":3,"approved":true,"accepted_artifact":"v3","matches_accepted":true}', '{"note":"Shipped.","salt":"522066763f39f5107f2f4d7af2b0f8ff"}', '\x086f6fe2e9f96712fd8bce9ab50ea90bd2fcc5f987089db445b4ef047bbeaf33', '\xc2bca9e6acf9c5716705ef6da3b39608637829ff5b1bfc9fcb0f1b1cac9b8dd6');
-INSERT INTO ledger.events VALUES ('everything', 30, 'run.annotated', 1, '2027-01-02 08:21:21.486647+00', '{"round":3,"verdict":"fail","by":"lead","incident":"https://example.org/1"}', '{"note":"It broke.","salt":"87d277bab146523afa6502d5a9a41f51"}', '\x9350956c3d0bb47392ec5358535a394d634aade2b3e5f999b4e4b600f7949e3a', '\x564819aacfb1fe8bbf87f832034d181b707612470991a6bc372b0a598a2a6a51');
-INSERT INTO ledger.events VALUES ('waiting', 1, 'run.opened', 1, '2027-01-02 08:21:21.488132+00', '{"policy":{"method":"majority","min_reviewers":2,"require_full_panel":true,"max_review_cycles":2,"weights":{},"required_checks":[],"deadline":null,"patience":2,"on_exhausted":"human_review","keywords":"v1"},"rules_version":1,"status":"reviewing","total_tasks":0}', NULL, NULL, '\xbde4532a3878d9032018ba3ab72be45d1be27f4bdcf2ea3e57871e4f9f4c28a3');
-INSERT INTO ledger.events VALUES ('waiting', 2, 'round.opened', 1, '2027-01-02 08:21:21.488132+00', '{"round":1,"panel":["a","b"]}', NULL, NULL, '\x919224ee0d1e4c4f6bf67ab9c618d0ef6e030ce3fbcda1c828587c9f7c582a9c');
-INSERT INTO ledger.events VALUES ('waiting', 3, 'review.submitted', 1, '2027-01-02 08:21:21.489087+00', '{"round":1,"verdict":"pass","reviewer_agent_id":"a","confidence":1.0,"weight":1.0,"counted":true}', '{"summary":"Fine.","salt":"26e7bc154651a7ab0da3cb0d7d5447de"}', '\xa2290d4e068957811853f888040ad00072426baba639f0a19237efcd9b52b330', '\xb5b519ce2c9131ac8d93ed3000beabd4977547ebe104ffd06fa032000b87d6ef');
-INSERT INTO ledger_private.annotations VALUES ('everything', 30, '2027-01-02 08:21:21.486647+00', 3, 'fail', 'lead', 'https://example.org/1');
-INSERT INTO ledger_private.checks VALUES ('everything', 3, '2027-01-02 08:21:20.981336+00', 1, 'lint', false, true, false, '["docs"]');
-INSERT INTO ledger_private.checks VALUES ('everything', 28, '2027-01-02 08:21:21.483389+00', 3, 'lint', false, false, true, NULL);
-INSERT INTO ledger_private.human_decisions VALUES ('everything', 19, '2027-01-02 08:21:21.477192+00', 2, 'rework', 'lead', 'v2', '["api"]');
-INSERT INTO ledger_private.human_decisions VALUES ('everything', 26, '2027-01-02 08:21:21.482105+00', 3, 'accept', 'lead', 'v3', NULL);
+INSERT INTO ledger.events VALUES ('everything', 2, 'text.redacted', 1, '2027-01-02 08:33:59.166263+00', '{"by":"lead"}', '{"reason":"Read it.","salt":"c8dc40b7414611ad9382ca2fd682805d"}', '\xc08dd726cd227ce833a130617d3ba942fa8420a72d73d6818e972f8146eb28da', '\xfe08bcbe64d2ca245a8acd5c0fe9d415f933da96679ad648fa3ea7f3bf54c892');
+INSERT INTO ledger.events VALUES ('everything', 1, 'run.opened', 1, '2027-01-02 08:33:59.160685+00', '{"policy":{"method":"weighted","min_reviewers":2,"require_full_panel":true,"max_review_cycles":1,"weights":{"a":1.5},"required_checks":[],"deadline":0.5,"patience":2,"on_exhausted":"human_review","keywords":"v1"},"rules_version":1,"tasks":{"api":"coder","docs":null},"labels":{"team":"一"},"trace_id":"t","status":"reviewing","total_tasks":2}', NULL, '\xc1ba7a79a50714421962335ca9d32f1c888248c40b40fa8aa18fa7e7fbc9d0bd', '\x27b7d728c3cd893d9c200e3b84af93b9e813480cd7bd476b1997266da503ff5a');
+INSERT INTO ledger.events VALUES ('everything', 3, 'round.opened', 1, '2027-01-02 08:33:59.168941+00', '{"round":1,"artifact":"v1","panel":["a","b","c"]}', '{"content":"Draft one.","salt":"949112b7299cd7f28ac3b20c1317df5b"}', '\xfeba3be07f40690572ba115317797202b365d85e9b6d48a2dc53f15b2474b530', '\x03f93ee4ff13e23165aec53f8e042012054763df4ba997c7ad95d88e8f120a4b');
+INSERT INTO ledger.events VALUES ('everything', 4, 'check.recorded', 1, '2027-01-02 08:33:59.171427+00', '{"round":1,"criterion":"lint","passed":false,"affected_tasks":["docs"],"counted":true}', '{"detail":"Two warnings.","salt":"844ac296df235f46d0b1db3554786f03"}', '\xa55b297484aacf939446be5f2e3452cc7ca0fc516973b03c23e494eb2708222e', '\x08be48656e27f4dcfa0780f4965ee9864ce1e0d2ca7bba8769b44d419e966a20');
+INSERT INTO ledger.events VALUES ('everything', 5, 'review.submitted', 1, '2027-01-02 08:33:59.175655+00', '{"round":1,"verdict":"pass","reviewer_agent_id":"a","confidence":1.0,"weight":1.0,"counted":true}', '{"summary":"Fine.","salt":"fbba15a50a1d50755836b67dc9a84ef7"}', '\x8b2896f6139907c06bde46b0bb02c50d3548eca4a45595b52731b549e29ef747', '\xf193baa923044687c359654684a0507b4caa791f4d76d88d013dbfb772beb3ba');
+INSERT INTO ledger.events VALUES ('everything', 6, 'review.submitted', 1, '2027-01-02 08:33:59.17714+00', '{"round":1,"verdict":"pass","reviewer_agent_id":"b","confidence":1.0,"weight":1.0,"counted":true}', NULL, NULL, '\x4d1c65dd96981d2390e88134ad513312ade5160d53cdd0b6837e72c66327d56c');
+INSERT INTO ledger.events VALUES ('everything', 7, 'review.errored', 1, '2027-01-02 08:33:59.178336+00', '{"round":1,"reviewer_agent_id":"stranger","counted":false,"uncounted_reason":"not_on_panel"}', '{"error":"Not asked.","salt":"bb2d4bf9fa57f687468fb33721c020d4"}', '\x5d7203368aab686119bd76ecf78551d8496dffcad401f06f3926beef1005e3a1', '\xffbc2384a664bb14263172f17570bc41a93c5c598a7c5f73fa21d4965bbf1b61');
+INSERT INTO ledger.events VALUES ('everything', 8, 'review.submitted', 1, '2027-01-02 08:33:59.180612+00', '{"round":1,"verdict":"fail","reviewer_agent_id":"b","failed_criteria":["R1"],"affected_tasks":["api"],"recommended_rework":["api"],"confidence":0.8,"weight":2.0,"issues":[{"criterion":"R1","subject":"claim","severity":"high","blocking":true,"task_id":"api","id":"one"}],"missing_evidence_ids":["E9"],"root_cause":"test","source_task_id":"api","artifact":"v1","model":"m","prompt_id":"p","sources":["s"],"mode":"debate","evidence_count":1,"supersedes":true,"counted":true,"issue_ids":["one"],"replaces":6}', '{"evidence":["line 7"],"summary":"缺少单元测试","requested_changes":["Add one."],"issue_changes":["Cite it."],"salt":"3e16c49092774f43af10f5eca4d4d850"}', '\x456350313eb9d985290f8c241ba3dddb2cf43df535743297dc836ad5b1ebbffd', '\x7b9a69347ad39ed52499699095da436259ef216831064a40c601bdbfe63f4972');
+INSERT INTO ledger.events VALUES ('everything', 9, 'review.errored', 1, '2027-01-02 08:33:59.183025+00', '{"round":1,"reviewer_agent_id":"c","counted":true}', '{"error":"Timed out.","salt":"a5e702cdbf7cf81d00d3bdb26457488e"}', '\xec995ab1e3387c9591593f10a47c57c69079d402bbc34d3df2790e468d03b008', '\x16a5e981c0970aaadfca94f37f1ef9ece995b143f3c7cf49e255cb6c4b164af1');
+INSERT INTO ledger.events VALUES ('everything', 10, 'review.disagreement', 1, '2027-01-02 08:33:59.183025+00', '{"round":1,"passed":["a"],"failed":["b"]}', NULL, NULL, '\x41da31ae6bb7ed1533a830e9b8b3428039ec554082921734cefac55414af2478');
+INSERT INTO ledger.events VALUES ('everything', 11, 'round.closed', 1, '2027-01-02 08:33:59.183025+00', '{"round":1,"artifact":"v1","status":"rework","verdict":{"accepted":false,"method":"weighted","disagreement":true,"pass_votes":1,"fail_votes":1,"pass_weight":1.5,"fail_weight":1.6,"rework_targets":["api"],"summary":"1 pass, 1 fail, weighing 1.5 against 1.6 (disagreement): rejected"},"review_seqs":[5,8],"missing_reviewers":["c"],"failed_checks":["lint"],"blockers":3}', NULL, NULL, '\xe14b152f759af555ccf5034c810ee23738d45d01f7e4f2225f0aae5ba13d2d28');
+INSERT INTO ledger.events VALUES ('everything', 12, 'rework.requested', 1, '2027-01-02 08:33:59.183025+00', '{"round":1,"artifact":"v1","target_task_id":"docs"}', NULL, NULL, '\x3e6f3e9c4e94f7f0be53a3d0aae1692e08a1d53624812e8d0f8503e0ac754b7c');
+INSERT INTO ledger.events VALUES ('everything', 13, 'rework.attributed', 1, '2027-01-02 08:33:59.183025+00', '{"round":1,"artifact":"v1","target_task_id":"docs","root_cause":"implementation","basis":"keywords","keywords":{"implementation":["checkstyle","warning"]},"category_without_disagreement":"implementation","source_task_id":"docs","failed_checks":["lint"]}', '{"rework_reason":"lint: Two warnings.","salt":"e368706e59b25d0fd41fc3499e46ec9d"}', '\x7410dd49bf03c7e62e52eea4dc3c1fb7fbd577761327c46b930edb07247e2924', '\xe265150bc853583611ebff19b416dd7bbdbdb2a3b4b3940cce698f9ec01bb418');
+INSERT INTO ledger.events VALUES ('everything', 14, 'rework.requested', 1, '2027-01-02 08:33:59.183025+00', '{"round":1,"artifact":"v1","target_task_id":"api","agent_id":"coder"}', NULL, NULL, '\x2d70ea0f7e7998d87f576c9c48bbbecf5a0451af33c51c102f029f1728cf2d60');
+INSERT INTO ledger.events VALUES ('everything', 15, 'rework.attributed', 1, '2027-01-02 08:33:59.183025+00', '{"round":1,"artifact":"v1","target_task_id":"api","root_cause":"test","basis":"declared","keywords":{"test":["单元测试","测试"]},"category_without_disagreement":"test","source_task_id":"api","introduced_by_agent_id":"coder","detected_by_agent_id":"b"}', '{"rework_reason":"缺少单元测试; R1; Add one.; R1: claim: Cite it.","evidence":["line 7"],"salt":"8fad2a15173f00ea64f49051c67b1924"}', '\xbf102ab7d936aea36c9ab28fc5a45f2badd5cf4ba5a0f6437af9fab029667fd1', '\x3b25bdf7981cf32b46d491ffc1569c9f80a4aca14faef6e23d5c1ec79ebe2d32');
+INSERT INTO ledger.events VALUES ('everything', 16, 'rework.reattributed', 1, '2027-01-02 08:33:59.18784+00', '{"round":1,"target_task_id":"api","root_cause":"doc","source_task_id":"docs","introduced_by_agent_id":"writer","by":"lead","corrects":15,"attribution":{"root_cause":"doc","source_task_id":"docs","introduced_by_agent_id":"writer"}}', '{"reason":"Read it.","salt":"b054d668e42e577cf005544c63b3dc48"}', '\x228a7c8c2352836d698941995e2dd1248a6a2f4211de7b0864c125f859e07503', '\xf753d2625ad6639d3c0570dd0d32be3b2be8a810b825373b4df8929cc544d1d0');
+INSERT INTO ledger.events VALUES ('everything', 17, 'round.opened', 1, '2027-01-02 08:33:59.188712+00', '{"panel":["a","b","c"],"round":2,"artifact":"v2","tasks":{"docs":"writer"},"status":"reviewing","total_tasks":2}', NULL, NULL, '\x01765e27eca5d622904a765afc3ea07121f070c706d136819b1f177550e06d61');
+INSERT INTO ledger.events VALUES ('everything', 18, 'deadline.passed', 1, '2027-01-02 08:33:59.661469+00', '{"round":2,"artifact":"v2","status":"human_review","reason":"deadline"}', NULL, NULL, '\x7a3c895e065a7588a5fe724a677a35cce38bda012f8ac0b6e148369a02539dc2');
+INSERT INTO ledger.events VALUES ('everything', 19, 'human.decided', 1, '2027-01-02 08:33:59.663763+00', '{"round":2,"decision":"rework","by":"lead","targets":["api"],"root_cause":"requirement","artifact":"v2","status":"rework","reason":"human_rework"}', '{"reason":"Read it.","salt":"6a50a98909b5ce63b011d8e97e03a1d7"}', '\xa1edd61492c5c3a461836a09b79e9e650b54e1b9367b1f9810372a25798e0fdf', '\xa17c13cedf69133e65840f2e801dc9ebb5bc97733908ddac7a972ed86a10032b');
+INSERT INTO ledger.events VALUES ('everything', 20, 'rework.requested', 1, '2027-01-02 08:33:59.663763+00', '{"round":2,"artifact":"v2","target_task_id":"api","agent_id":"coder"}', NULL, NULL, '\x1a32bf0458029ddababe83434a35fc130a0bd6835b031001e716eb6b284a03c0');
+INSERT INTO ledger.events VALUES ('everything', 21, 'rework.attributed', 1, '2027-01-02 08:33:59.663763+00', '{"round":2,"artifact":"v2","target_task_id":"api","root_cause":"requirement","basis":"declared","category_without_disagreement":"requirement","source_task_id":"api","introduced_by_agent_id":"coder","detected_by_agent_id":"lead"}', '{"rework_reason":"Read it.","salt":"100b3ca5a790282c265b2a71025b8495"}', '\x35b3a8fb0eedd508a6639220eb3255270ffd34b2c34fba35d945c5f967fbc422', '\xd4fd4e10a4c7ccb6041620451644d8bb2263519bd271a4134bad3111747d9ef3');
+INSERT INTO ledger.events VALUES ('everything', 22, 'round.opened', 1, '2027-01-02 08:33:59.665625+00', '{"panel":["a","b","c"],"round":3,"status":"reviewing"}', NULL, NULL, '\x5945dc51af0d4565d636901dbed176aab5bcdefa1469ea2eaf12eaa25a59823b');
+INSERT INTO ledger.events VALUES ('everything', 23, 'review.submitted', 1, '2027-01-02 08:33:59.665625+00', '{"round":3,"verdict":"pass","reviewer_agent_id":"a","confidence":1.0,"weight":1.0,"resolved_issue_ids":["one"],"artifact":"v3","counted":true}', NULL, NULL, '\x9e2d671c666a1458145da4402e79749d0010f03e83f66d7d4a1e59b2a0082c17');
+INSERT INTO ledger.events VALUES ('everything', 24, 'round.close_requested', 1, '2027-01-02 08:33:59.666671+00', '{"round":3}', NULL, NULL, '\x1ac44d019297448dab6df44228afeb0f591e76e4649d760ea38a17f983b42e3a');
+INSERT INTO ledger.events VALUES ('everything', 25, 'round.closed', 1, '2027-01-02 08:33:59.666671+00', '{"round":3,"artifact":"v3","status":"human_review","reason":"checks_missing","review_seqs":[23],"missing_reviewers":["b","c"],"missing_checks":["lint"],"resolved_issue_ids":["one"]}', NULL, NULL, '\x4a1732c7553ea24b4d6b0f0ab99df82f2e3b0a23cbcae5a894d860ec6350d332');
+INSERT INTO ledger.events VALUES ('everything', 26, 'human.decided', 1, '2027-01-02 08:33:59.667472+00', '{"round":3,"decision":"accept","by":"lead","artifact":"v3","status":"accepted","reason":"human_accepted"}', '{"reason":"Read it.","salt":"f298dcc17484c127a1597ea7b2a40bc9"}', '\xf594093298fa55850c89f01de0efeb270322b7f90a022baf523026e579008e89', '\xe67cc3121db46ba5b3271bcd9bc9864de08f96a049a5c7e9859b8fee2606e78c');
+INSERT INTO ledger.events VALUES ('everything', 27, 'review.submitted', 1, '2027-01-02 08:33:59.668749+00', '{"round":3,"verdict":"fail","reviewer_agent_id":"c","confidence":1.0,"weight":1.0,"counted":false,"uncounted_reason":"late","contested":true}', NULL, NULL, '\xd1a72d6dc05fa714d5cc22c541770104bdc8545e702fd2e22732afdc323257d7');
+INSERT INTO ledger.events VALUES ('everything', 28, 'check.recorded', 1, '2027-01-02 08:33:59.66935+00', '{"round":3,"criterion":"lint","passed":false,"counted":false,"uncounted_reason":"late","contested":true}', NULL, NULL, '\x18e7f85585b955fd9c3f78d33fff5bd844e6837ac0c5e40c0170a4455e7ae126');
+INSERT INTO ledger.events VALUES ('everything', 29, 'run.released', 1, '2027-01-02 08:33:59.670444+00', '{"artifact":"v3","by":"deploy","round":3,"approved":true,"accepted_artifact":"v3","matches_accepted":true}', '{"note":"Shipped.","salt":"734f82ed225c6a05844a790663ea5327"}', '\x5bb2e05ef0020f3765fef858606d83c3e74e1b2401abcc4e5a78bd762e8ac717', '\xbb7e383c63e743345e0351ca0dea01a01a3ff5f814430cc1ec6b85679bdd55cf');
+INSERT INTO ledger.events VALUES ('everything', 30, 'run.annotated', 1, '2027-01-02 08:33:59.672368+00', '{"round":3,"verdict":"fail","by":"lead","incident":"https://example.org/1"}', '{"note":"It broke.","salt":"d49fa7f2e051f225ce520c642b5cbb47"}', '\x142dec439bd8b3ebac76385905265657a2a4663a776bd0450dab189ba9e7a365', '\x2095e4ae21fd24430d6b70692fd62d293a24ccb5d9a841715c16173bf8b456b5');
+INSERT INTO ledger.events VALUES ('waiting', 1, 'run.opened', 1, '2027-01-02 08:33:59.673309+00', '{"policy":{"method":"majority","min_reviewers":2,"require_full_panel":true,"max_review_cycles":2,"weights":{},"required_checks":[],"deadline":null,"patience":2,"on_exhausted":"human_review","keywords":"v1"},"rules_version":1,"status":"reviewing","total_tasks":0}', '{"objective":"Not erased","salt":"78b50fa30492285ac99d65508b3359b9"}', '\x828f86603f3eebe3900d2cb1bcb67f2604650e677579194e8a541cc4f9f65f4d', '\x75c28989a35d1719e771ca9f3b912461b39e4f4a1250554e97cb6a8c91fa9ac5');
+INSERT INTO ledger.events VALUES ('waiting', 2, 'round.opened', 1, '2027-01-02 08:33:59.674036+00', '{"round":1,"panel":["a","b"]}', NULL, NULL, '\xddefb6bcf492d741757625b6cd79cb37b2c626bb9e7199fcaf966718340b3833');
+INSERT INTO ledger.events VALUES ('waiting', 3, 'review.submitted', 1, '2027-01-02 08:33:59.674593+00', '{"round":1,"verdict":"pass","reviewer_agent_id":"a","confidence":1.0,"weight":1.0,"counted":true}', '{"summary":"Fine.","salt":"3af66cb61f9ab2afcc9e8d598ae78952"}', '\xd7cf8ae81b2eaf12a6e30f76a036ef50a24934b446c8e2c44d8dd022ed0324d0', '\x7a334948631bc60161faae8b9905e45adcfa7b4c1b59ec7d9f32327a95bc78c0');
+INSERT INTO ledger_private.annotations VALUES ('everything', 30, '2027-01-02 08:33:59.672368+00', 3, 'fail', 'lead', 'https://example.org/1');
+INSERT INTO ledger_private.checks VALUES ('everything', 4, '2027-01-02 08:33:59.171427+00', 1, 'lint', false, true, false, '["docs"]');
+INSERT INTO ledger_private.checks VALUES ('everything', 28, '2027-01-02 08:33:59.66935+00', 3, 'lint', false, false, true, NULL);
+INSERT INTO ledger_private.human_decisions VALUES ('everything', 19, '2027-01-02 08:33:59.663763+00', 2, 'rework', 'lead', 'v2', '["api"]');
+INSERT INTO ledger_private.human_decisions VALUES ('everything', 26, '2027-01-02 08:33:59.667472+00', 3, 'accept', 'lead', 'v3', NULL);
 INSERT INTO ledger_private.ledger_version VALUES ('0001');
 INSERT INTO ledger_private.outbox VALUES ('everything', 29, 'archive');
 INSERT INTO ledger_private.projection_files VALUES ('verdicts', '24c5b71b51cef506d1258faf0a7da761421e382f45703e1c73ec29e0b22f8143', true);
@@ -1423,11 +1408,11 @@ INSERT INTO ledger_private.projection_files VALUES ('reviews', '40713b6625d6f0a1
 INSERT INTO ledger_private.projection_files VALUES ('releases', 'e7d3b0a0759e1078033a74a1b90f9bd34bafa773b12fe9803856719180b34c9a', true);
 INSERT INTO ledger_private.projection_files VALUES ('annotations', '307e59d639bc3b0054f19c8805a77b3862d8399d3dabe825a6cb76ca79a6f622', true);
 INSERT INTO ledger_private.projection_files VALUES ('status_changes', '77a16aea1909ba88376660a159118bcb750b0207213831063092e7fb47b9ff21', true);
-INSERT INTO ledger_private.projection_files VALUES ('chain_breaks', '4027a975a5587a52f687f14c268176b44ca93a4d671fea8671ef2ef5576545c1', true);
+INSERT INTO ledger_private.projection_files VALUES ('chain_breaks', '2c06c417e890789c859a2fa796db743c5fa63260acf880654c055dee73a5aca8', true);
 INSERT INTO ledger_private.projection_files VALUES ('rounds', 'a6992c69e43cabf74b86f9801c1ee909bc4cbd96bced51d98e1a3216de3a3fa0', true);
 INSERT INTO ledger_private.projection_files VALUES ('review_errors', 'cd5e7166b5d7d3fdf052539f9d46bfa06f8c8414d051ca0c08f56706ed6615d3', true);
 INSERT INTO ledger_private.projection_files VALUES ('rework_attributions', 'f47ead65cb5a4c5c9ed9638a8a069a23698479e3a8a6ff5b4f8f15e1a0402f9f', true);
-INSERT INTO ledger_private.projection_files VALUES ('consensus_flags', '0910eda570aad9324317cbfd9a065c5c8db922cfd4d296e58f6f7fa738addfe3', true);
+INSERT INTO ledger_private.projection_files VALUES ('consensus_flags', '764aabf3947845abc0ef690f296e45f5ad60c36e7989bb966b92889f31a86ff3', true);
 INSERT INTO ledger_private.projection_files VALUES ('issues', '74427c64c948e963fae1af4f5da39fc7bcbb7e74b59d373e5d237254e5150169', true);
 INSERT INTO ledger_private.projection_files VALUES ('checks', 'd13e0243526f3c8cb58020f63a0f0bc7b3e31f00e008581c3310a2829b5b0fc3', true);
 INSERT INTO ledger_private.projection_files VALUES ('reviewer_stats', '82e4a09a9e638e9b6e54826e01f97c4e922440b3072397fe9833c6b9b1a7980f', true);
@@ -1439,39 +1424,39 @@ INSERT INTO ledger_private.projection_files VALUES ('runs', 'b758bc7a1eeca1ff6b6
 INSERT INTO ledger_private.projection_files VALUES ('undecided', '7b81d43d16ba1abd5ad8456b388a27a0acfd2bae14ef66e84d5329b0e46110a3', true);
 INSERT INTO ledger_private.projection_files VALUES ('verdict_mismatches', '93bcabf8875b4d65a893212cd814818c6a5c9e283f55abe9a06ecedeb5b4228d', true);
 INSERT INTO ledger_private.projection_files VALUES ('waiting_runs', '8bc89e80442f26c36b007205c647a80235931b2734d983becb40b01b29b28b25', true);
-INSERT INTO ledger_private.releases VALUES ('everything', 29, '2027-01-02 08:21:21.484565+00', 3, 'v3', true, 'v3', true, 'deploy');
-INSERT INTO ledger_private.review_errors VALUES ('everything', 7, '2027-01-02 08:21:20.989975+00', 1, 'stranger', 'not_on_panel');
-INSERT INTO ledger_private.review_errors VALUES ('everything', 9, '2027-01-02 08:21:20.99453+00', 1, 'c', NULL);
-INSERT INTO ledger_private.reviews VALUES ('everything', 4, '2027-01-02 08:21:20.985659+00', 1, 'a', 'pass', 1.0, 1.0, NULL, false, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO ledger_private.reviews VALUES ('everything', 6, '2027-01-02 08:21:20.988826+00', 1, 'b', 'pass', 1.0, 1.0, NULL, false, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO ledger_private.reviews VALUES ('everything', 8, '2027-01-02 08:21:20.99205+00', 1, 'b', 'fail', 0.8, 2.0, NULL, false, 6, 'v1', 'm', 'p', '{"mode": "debate", "issues": [{"id": "one", "subject": "claim", "task_id": "api", "blocking": true, "severity": "high", "criterion": "R1"}], "sources": ["s"], "replaces": 6, "issue_ids": ["one"], "root_cause": "test", "supersedes": true, "affected_tasks": ["api"], "evidence_count": 1, "source_task_id": "api", "failed_criteria": ["R1"], "recommended_rework": ["api"], "missing_evidence_ids": ["E9"]}');
-INSERT INTO ledger_private.reviews VALUES ('everything', 23, '2027-01-02 08:21:21.480193+00', 3, 'a', 'pass', 1.0, 1.0, NULL, false, NULL, 'v3', NULL, NULL, '{"resolved_issue_ids": ["one"]}');
-INSERT INTO ledger_private.reviews VALUES ('everything', 27, '2027-01-02 08:21:21.482799+00', 3, 'c', 'fail', 1.0, 1.0, 'late', true, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO ledger_private.reviews VALUES ('waiting', 3, '2027-01-02 08:21:21.489087+00', 1, 'a', 'pass', 1.0, 1.0, NULL, false, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO ledger_private.rework_attributions VALUES ('everything', 13, '2027-01-02 08:21:20.99453+00', 1, NULL, 'docs', 'collaboration', 'disagreement', 'docs', NULL, NULL, 'v1');
-INSERT INTO ledger_private.rework_attributions VALUES ('everything', 15, '2027-01-02 08:21:20.99453+00', 1, NULL, 'api', 'test', 'declared', 'api', 'coder', 'b', 'v1');
-INSERT INTO ledger_private.rework_attributions VALUES ('everything', 16, '2027-01-02 08:21:20.999249+00', 1, 15, 'api', 'doc', NULL, 'docs', 'writer', NULL, NULL);
-INSERT INTO ledger_private.rework_attributions VALUES ('everything', 21, '2027-01-02 08:21:21.477192+00', 2, NULL, 'api', 'requirement', 'declared', 'api', 'coder', 'lead', 'v2');
-INSERT INTO ledger_private.rework_counts VALUES ('everything', 12, '2027-01-02 08:21:20.99453+00', NULL);
-INSERT INTO ledger_private.rework_counts VALUES ('everything', 14, '2027-01-02 08:21:20.99453+00', 'coder');
-INSERT INTO ledger_private.rework_counts VALUES ('everything', 20, '2027-01-02 08:21:21.477192+00', 'coder');
-INSERT INTO ledger_private.rounds VALUES ('everything', 2, '2027-01-02 08:21:20.979163+00', 1, NULL, 'v1', '["a", "b", "c"]');
-INSERT INTO ledger_private.rounds VALUES ('everything', 17, '2027-01-02 08:21:21.000094+00', 2, 2, 'v2', '["a", "b", "c"]');
-INSERT INTO ledger_private.rounds VALUES ('everything', 22, '2027-01-02 08:21:21.480193+00', 3, NULL, NULL, '["a", "b", "c"]');
-INSERT INTO ledger_private.rounds VALUES ('waiting', 2, '2027-01-02 08:21:21.488132+00', 1, NULL, NULL, '["a", "b"]');
-INSERT INTO ledger_private.runs VALUES ('everything', 1, '2027-01-02 08:21:20.974169+00', 'weighted', 2, '00:00:00.5', 2, '{"a": 1.5}', '{"team": "一"}');
-INSERT INTO ledger_private.runs VALUES ('waiting', 1, '2027-01-02 08:21:21.488132+00', 'majority', 2, NULL, 0, NULL, NULL);
-INSERT INTO ledger_private.status_changes VALUES ('everything', 11, '2027-01-02 08:21:20.99453+00', 1, 'rework', NULL);
-INSERT INTO ledger_private.status_changes VALUES ('everything', 17, '2027-01-02 08:21:21.000094+00', 2, 'reviewing', NULL);
-INSERT INTO ledger_private.status_changes VALUES ('everything', 18, '2027-01-02 08:21:21.474847+00', 2, 'human_review', 'deadline');
-INSERT INTO ledger_private.status_changes VALUES ('everything', 19, '2027-01-02 08:21:21.477192+00', 2, 'rework', 'human_rework');
-INSERT INTO ledger_private.status_changes VALUES ('everything', 22, '2027-01-02 08:21:21.480193+00', 3, 'reviewing', NULL);
-INSERT INTO ledger_private.status_changes VALUES ('everything', 25, '2027-01-02 08:21:21.481294+00', 3, 'human_review', 'checks_missing');
-INSERT INTO ledger_private.status_changes VALUES ('everything', 26, '2027-01-02 08:21:21.482105+00', 3, 'accepted', 'human_accepted');
+INSERT INTO ledger_private.releases VALUES ('everything', 29, '2027-01-02 08:33:59.670444+00', 3, 'v3', true, 'v3', true, 'deploy');
+INSERT INTO ledger_private.review_errors VALUES ('everything', 7, '2027-01-02 08:33:59.178336+00', 1, 'stranger', 'not_on_panel');
+INSERT INTO ledger_private.review_errors VALUES ('everything', 9, '2027-01-02 08:33:59.183025+00', 1, 'c', NULL);
+INSERT INTO ledger_private.reviews VALUES ('everything', 5, '2027-01-02 08:33:59.175655+00', 1, 'a', 'pass', 1.0, 1.0, NULL, false, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO ledger_private.reviews VALUES ('everything', 6, '2027-01-02 08:33:59.17714+00', 1, 'b', 'pass', 1.0, 1.0, NULL, false, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO ledger_private.reviews VALUES ('everything', 8, '2027-01-02 08:33:59.180612+00', 1, 'b', 'fail', 0.8, 2.0, NULL, false, 6, 'v1', 'm', 'p', '{"mode": "debate", "issues": [{"id": "one", "subject": "claim", "task_id": "api", "blocking": true, "severity": "high", "criterion": "R1"}], "sources": ["s"], "replaces": 6, "issue_ids": ["one"], "root_cause": "test", "supersedes": true, "affected_tasks": ["api"], "evidence_count": 1, "source_task_id": "api", "failed_criteria": ["R1"], "recommended_rework": ["api"], "missing_evidence_ids": ["E9"]}');
+INSERT INTO ledger_private.reviews VALUES ('everything', 23, '2027-01-02 08:33:59.665625+00', 3, 'a', 'pass', 1.0, 1.0, NULL, false, NULL, 'v3', NULL, NULL, '{"resolved_issue_ids": ["one"]}');
+INSERT INTO ledger_private.reviews VALUES ('everything', 27, '2027-01-02 08:33:59.668749+00', 3, 'c', 'fail', 1.0, 1.0, 'late', true, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO ledger_private.reviews VALUES ('waiting', 3, '2027-01-02 08:33:59.674593+00', 1, 'a', 'pass', 1.0, 1.0, NULL, false, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO ledger_private.rework_attributions VALUES ('everything', 13, '2027-01-02 08:33:59.183025+00', 1, NULL, 'docs', 'implementation', 'keywords', 'docs', NULL, NULL, 'v1');
+INSERT INTO ledger_private.rework_attributions VALUES ('everything', 15, '2027-01-02 08:33:59.183025+00', 1, NULL, 'api', 'test', 'declared', 'api', 'coder', 'b', 'v1');
+INSERT INTO ledger_private.rework_attributions VALUES ('everything', 16, '2027-01-02 08:33:59.18784+00', 1, 15, 'api', 'doc', NULL, 'docs', 'writer', NULL, NULL);
+INSERT INTO ledger_private.rework_attributions VALUES ('everything', 21, '2027-01-02 08:33:59.663763+00', 2, NULL, 'api', 'requirement', 'declared', 'api', 'coder', 'lead', 'v2');
+INSERT INTO ledger_private.rework_counts VALUES ('everything', 12, '2027-01-02 08:33:59.183025+00', NULL);
+INSERT INTO ledger_private.rework_counts VALUES ('everything', 14, '2027-01-02 08:33:59.183025+00', 'coder');
+INSERT INTO ledger_private.rework_counts VALUES ('everything', 20, '2027-01-02 08:33:59.663763+00', 'coder');
+INSERT INTO ledger_private.rounds VALUES ('everything', 3, '2027-01-02 08:33:59.168941+00', 1, NULL, 'v1', '["a", "b", "c"]');
+INSERT INTO ledger_private.rounds VALUES ('everything', 17, '2027-01-02 08:33:59.188712+00', 2, 2, 'v2', '["a", "b", "c"]');
+INSERT INTO ledger_private.rounds VALUES ('everything', 22, '2027-01-02 08:33:59.665625+00', 3, NULL, NULL, '["a", "b", "c"]');
+INSERT INTO ledger_private.rounds VALUES ('waiting', 2, '2027-01-02 08:33:59.674036+00', 1, NULL, NULL, '["a", "b"]');
+INSERT INTO ledger_private.runs VALUES ('everything', 1, '2027-01-02 08:33:59.160685+00', 'weighted', 2, '00:00:00.5', 2, '{"a": 1.5}', '{"team": "一"}');
+INSERT INTO ledger_private.runs VALUES ('waiting', 1, '2027-01-02 08:33:59.673309+00', 'majority', 2, NULL, 0, NULL, NULL);
+INSERT INTO ledger_private.status_changes VALUES ('everything', 11, '2027-01-02 08:33:59.183025+00', 1, 'rework', NULL);
+INSERT INTO ledger_private.status_changes VALUES ('everything', 17, '2027-01-02 08:33:59.188712+00', 2, 'reviewing', NULL);
+INSERT INTO ledger_private.status_changes VALUES ('everything', 18, '2027-01-02 08:33:59.661469+00', 2, 'human_review', 'deadline');
+INSERT INTO ledger_private.status_changes VALUES ('everything', 19, '2027-01-02 08:33:59.663763+00', 2, 'rework', 'human_rework');
+INSERT INTO ledger_private.status_changes VALUES ('everything', 22, '2027-01-02 08:33:59.665625+00', 3, 'reviewing', NULL);
+INSERT INTO ledger_private.status_changes VALUES ('everything', 25, '2027-01-02 08:33:59.666671+00', 3, 'human_review', 'checks_missing');
+INSERT INTO ledger_private.status_changes VALUES ('everything', 26, '2027-01-02 08:33:59.667472+00', 3, 'accepted', 'human_accepted');
 INSERT INTO ledger_private.subscriptions VALUES ('archive', '{run.released}');
 INSERT INTO ledger_private.undecided VALUES ('waiting');
-INSERT INTO ledger_private.verdicts VALUES ('everything', 11, '2027-01-02 08:21:20.99453+00', 1, 'rework', NULL, false, 'weighted', 1, 1, 1.5, 1.6, true, 'v1', '["api"]', '{"blockers": 3, "failed_checks": ["lint"], "missing_reviewers": ["c"]}');
-INSERT INTO ledger_private.verdicts VALUES ('everything', 25, '2027-01-02 08:21:21.481294+00', 3, 'human_review', 'checks_missing', NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'v3', NULL, '{"missing_checks": ["lint"], "missing_reviewers": ["b", "c"], "resolved_issue_ids": ["one"]}');
+INSERT INTO ledger_private.verdicts VALUES ('everything', 11, '2027-01-02 08:33:59.183025+00', 1, 'rework', NULL, false, 'weighted', 1, 1, 1.5, 1.6, true, 'v1', '["api"]', '{"blockers": 3, "failed_checks": ["lint"], "missing_reviewers": ["c"]}');
+INSERT INTO ledger_private.verdicts VALUES ('everything', 25, '2027-01-02 08:33:59.666671+00', 3, 'human_review', 'checks_missing', NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'v3', NULL, '{"missing_checks": ["lint"], "missing_reviewers": ["b", "c"], "resolved_issue_ids": ["one"]}');
 ALTER TABLE ONLY ledger.events
     ADD CONSTRAINT events_pkey PRIMARY KEY (run_id, seq);
 ALTER TABLE ONLY ledger_private.annotations

@@ -25,10 +25,10 @@ def record(ledger):
         labels={"team": "一"},
         trace_id="t",
     )
-    ledger.open_round(run, 1, artifact="v1", panel=["a", "b", "c"], content="Draft one.")
-    ledger.record_check(run, Check(criterion="lint", passed=False, detail="Erased.", affected_tasks=["docs"]))
-    ledger.submit_review(run, passed("a", summary="Erased."))
     ledger.redact(run, **person)
+    ledger.open_round(run, 1, artifact="v1", panel=["a", "b", "c"], content="Draft one.")
+    ledger.record_check(run, Check(criterion="lint", passed=False, detail="Two warnings.", affected_tasks=["docs"]))
+    ledger.submit_review(run, passed("a", summary="Fine."))
     ledger.submit_review(run, passed("b"))
     ledger.record_review_error(run, "stranger", "Not asked.")
     issue = ReviewIssue(
@@ -55,6 +55,7 @@ def record(ledger):
     ledger.record_check(run, Check(criterion="lint", passed=False), round=3)
     ledger.record_release(run, "v3", by="deploy", note="Shipped.")
     ledger.annotate(run, "fail", note="It broke.", incident="https://example.org/1", by="lead")
+    ledger.open_run("waiting", objective="Not erased")
     ledger.open_round("waiting", 1, panel=["a", "b"])
     ledger.submit_review("waiting", passed("a", summary="Fine."))
 

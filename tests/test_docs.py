@@ -1,0 +1,90 @@
+"""The manual's examples run, and its lists are complete."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+from sqlalchemy import create_engine, text
+
+import ledger as package
+from ledger import Ledger, Policy, Step
+from ledger.cli import main
+from ledger.cli.demo_history import record_history
+from tests.stored.record import record
+from tests.support import ROOT, alchemy_url, public_data, sql
+from tests.view_reference import PAGE, view_reference
+
+PAGES = {path.name: path for path in (ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md"))}
+
+
+def blocks(page, language):
+    return re.findall(f"^```{language}\n(.*?)^```$", PAGES[page].read_text(), re.DOTALL | re.MULTILINE)
+
+
+def pages_with(language):
+    return sorted(page for page in PAGES if blocks(page, language))
+
+
+@pytest.mark.parametrize("page", pages_with("python"))
+def test_python_examples_run(page, url, open_folder, monkeypatch):
+    monkeypatch.chdir(open_folder)
+    sql(url, "DROP TABLE IF EXISTS tasks; CREATE TABLE tasks (name text, state text)")
+    names = {"url": url, "engine": create_engine(alchemy_url(url)), "text": text}
+    code = "\n".join(blocks(page, "python"))
+    assert "\nassert " in code
+    exec(compile(code, page, "exec"), names)
+    names["engine"].dispose()
+
+
+@pytest.mark.parametrize("page", pages_with("console"))
+def test_console_examples_print_what_they_show(page, cli, ledger, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    if page == "public-data.md":
+        for name in ("llmbar_cot.jsonl", "llmbar_cot.truth.jsonl"):
+            shutil.copy(public_data(name), tmp_path)
+    else:
+        record_history(ledger)
+    (tmp_path / "strict.toml").write_text("require_full_panel = true")
+    (tmp_path / "reviews.csv").write_text(*blocks("import.md", "csv"))
+    for example in "".join(blocks(page, "console")).split("$ review-ledger ")[1:]:
+        command, _, shown = example.partition("\n")
+        result = cli(*shlex.split(command))
+        assert result.exit_code == 0, command
+        pattern = re.escape(shown.strip() + "\n" if shown.strip() else "…\n").replace("…\\\n", "(.*\n)*")
+        assert re.fullmatch(pattern, result.stdout), f"{command}\n{result.stdout}"
+
+
+def test_links_lead_somewhere():
+    for path in PAGES.values():
+        for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", path.read_text()):
+            linked = path.parent / target if target else path
+            assert linked.exists(), (path.name, target)
+            headings = re.findall("^#+ (.*)", linked.read_text(), re.MULTILINE) if anchor else [""]
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], (path.name, anchor)
+
+
+def test_the_reference_names_everything_public():
+    words = set(re.findall(r"[\w-]+", PAGES["reference.md"].read_text()))
+    public = {*package.__all__, *main.commands, *dir(Ledger), *dir(Step)}
+    assert {name for name in public if name[0] != "_"} - words == set()
+    assert set(Policy.model_fields) - set(re.findall(r"\w+", PAGES["rules.md"].read_text())) == set()
+
+
+def test_the_page_of_events_lists_exactly_the_keys_that_are_written(ledger):
+    record(ledger)
+    written = {}
+    for event in (*ledger.replay("everything").events, *ledger.replay("waiting").events):
+        facts, prose = written.setdefault(event.type, (set(), set()))
+        facts.update(event.facts)
+        prose.update(event.prose)
+    rows = re.findall(r"^\| `(\w+\.\w+)` \|(.*)\|(.*)\|$", PAGES["events.md"].read_text(), re.MULTILINE)
+    assert {row[0]: tuple(set(re.findall(r"\w+", cell)) for cell in row[1:]) for row in rows} == written
+
+
+def test_the_page_of_views_is_current(url):
+    assert PAGE.read_text() == view_reference(url)
+
+
+def test_ci_runs_the_readmes_test_command():
+    assert blocks("README.md", "sh")[1] in (ROOT / ".ci" / "run").read_text()
