@@ -7,13 +7,13 @@ SELECT run_id, round, closed.vote_accepted AS recorded_accepted, due.accepted AS
        closed.fail_votes AS recorded_fail_votes, due.fail_votes AS recomputed_fail_votes, closed.outcome,
        closed.seq, closed.recorded_at
 FROM ledger_private.verdicts AS closed
-LEFT JOIN (
-    SELECT run_id, round, passes::integer AS pass_votes, fails::integer AS fail_votes,
+LEFT JOIN LATERAL (
+    SELECT passes::integer AS pass_votes, fails::integer AS fail_votes,
            CASE WHEN passes + fails = 1 THEN 'single' ELSE method END AS method,
            NOT blocked AND CASE WHEN method = 'weighted' AND passes + fails > 1 THEN margin > 0 ELSE passes > fails END
                AS accepted
     FROM (
-        SELECT run_id, round, method, min_reviewers, count(*) FILTER (WHERE verdict = 'pass') AS passes,
+        SELECT run.method, run.min_reviewers, count(*) FILTER (WHERE verdict = 'pass') AS passes,
                count(*) FILTER (WHERE verdict = 'fail') AS fails,
                sum(
                    coalesce((weights -> reviewer_agent_id)::numeric, weight) * confidence
@@ -23,13 +23,15 @@ LEFT JOIN (
                    (verdict = 'fail' AND findings ?| '{affected_tasks,recommended_rework}')
                    OR findings @> '{"issues": [{"blocking": true}]}'
                ) > 0 AS blocked
-        FROM ledger_private.votes JOIN ledger_private.runs USING (run_id)
-        GROUP BY run_id, round, method, min_reviewers
+        FROM ledger_private.votes JOIN ledger_private.runs AS run USING (run_id)
+        WHERE run_id = closed.run_id AND round = closed.round
+        GROUP BY run_id, run.method, run.min_reviewers
     ) AS tallies
     WHERE passes + fails >= min_reviewers
-) AS due USING (run_id, round)
+) AS due ON true
 WHERE (closed.vote_accepted, closed.method, closed.pass_votes, closed.fail_votes, closed.disagreement)
-        IS DISTINCT FROM (due.accepted, due.method, due.pass_votes, due.fail_votes, least(due.pass_votes, due.fail_votes) > 0)
+    IS DISTINCT FROM
+      (due.accepted, due.method, due.pass_votes, due.fail_votes, least(due.pass_votes, due.fail_votes) > 0)
    OR (closed.outcome = 'accepted' AND due.accepted IS NOT true);
 
 COMMENT ON VIEW ledger.verdict_mismatches IS

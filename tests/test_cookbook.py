@@ -89,7 +89,6 @@ def test_unknown_provenance_is_not_independence(ledger, url, first, second, flag
     query = (
         "SELECT independence, shared_model, shared_prompt, shared_sources, no_independent_evidence "
         "FROM ledger.consensus_flags"
-        "ledger.consensus_flags"
     )
     assert as_auditor(url, query) == ([flags] if flags else [])
     ledger.redact("r", by="lead", reason="Asked to.")

@@ -79,10 +79,11 @@ def test_another_schema_version_is_an_error_before_any_write(own_url, version, w
         migrate(own_url)
 
 
-def test_installing_projections_again_keeps_a_users_views_and_grants(own_url):
+def test_installing_projections_again_keeps_a_users_views_and_grants_and_opens_no_table_of_theirs(own_url):
     sql(own_url, "CREATE VIEW mine AS SELECT * FROM ledger.runs; GRANT SELECT ON ledger.runs TO pg_monitor")
-    sql(own_url, "UPDATE ledger_private.projection_files SET digest = 'older'")
+    sql(own_url, "CREATE TABLE ledger.salaries (); UPDATE ledger_private.projection_files SET digest = 'older'")
     assert migrate(own_url).changed
+    assert column(own_url, "SELECT has_table_privilege('ledger_auditor', 'ledger.salaries', 'SELECT')") == [False]
     assert sql(own_url, "SELECT count(*), has_table_privilege('pg_monitor', 'ledger.runs', 'SELECT') FROM mine") == [
         (0, True)
     ]

@@ -12,7 +12,8 @@ The schema `ledger` is the public surface. Its views only ever gain columns, at 
 This page repeats their comments, which `\\d+ ledger.runs` shows in psql.
 """
 _COLUMNS = """
-SELECT relname, obj_description(pg_class.oid, 'pg_class'), attname, format_type(atttypid, NULL),
+SELECT relname, obj_description(pg_class.oid, 'pg_class'), attname,
+       replace(format_type(atttypid, NULL), 'timestamp with time zone', 'timestamptz'),
        col_description(pg_class.oid, attnum)
 FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid AND attnum > 0
 WHERE relnamespace = 'ledger'::regnamespace AND relkind IN ('r', 'v') ORDER BY relname, attnum
@@ -22,10 +23,7 @@ WHERE relnamespace = 'ledger'::regnamespace AND relkind IN ('r', 'v') ORDER BY r
 def view_reference(url):
     parts = [_INTRODUCTION]
     for (view, about), columns in groupby(sql(url, _COLUMNS), lambda row: row[:2]):
-        rows = "".join(
-            f"| `{name}` | {kind.replace('timestamp with time zone', 'timestamptz')} | {text} |\n"
-            for *_, name, kind, text in columns
-        )
+        rows = "".join(f"| `{name}` | {kind} | {text} |\n" for *_, name, kind, text in columns)
         parts.append(f"## {view}\n\n{about}\n\n| Column | Type | Meaning |\n|---|---|---|\n{rows}")
     return "\n".join(parts)
 

@@ -20,7 +20,7 @@ ARRAY_LENGTH = 64_000_000
 _HEADER_WITHIN = 30
 _RUN_ID = Names(["run_id"])
 _WEIGHT = Names(["weight"])
-_PLAINLY = "Write it with no thousands mark, or with four decimals."
+_AMBIGUOUS_POINT = "whose point could mark decimals or thousands. Use four decimals, or none."
 _has_thousands = re.compile(r"[1-9]\d{0,2}\.\d{3}").fullmatch
 _gap = re.compile(r"\s*(,?)\s*").match
 
@@ -96,9 +96,7 @@ def _table(path: FilePath, file: IO[str]) -> Rows:
         for cells in reader:
             for weight in (cells[place].strip() for place in weights if place < len(cells)):
                 if _has_thousands(weight):
-                    raise fault(
-                        path, number, f"weight is {weight!r}, whose point could mark decimals or thousands. {_PLAINLY}"
-                    )
+                    raise fault(path, number, f"weight is {weight!r}, {_AMBIGUOUS_POINT}")
             if "".join(cells[width:]).strip():
                 raise fault(
                     path, number, f"It has more cells than the header. Quote any text that holds {separator!r}."

@@ -79,13 +79,10 @@ def migrate_with(
             changed = _install_projections(connection) or before != SCHEMA_VERSION
             if distributed:
                 changed |= sharding.distribute(connection)
-            run_script(connection, "migrations/sql/roles.sql")
-            unfilled = _run(connection, "SELECT name FROM ledger_private.projection_files WHERE NOT filled").scalars()
-            missing = _run(
-                connection,
-                "SELECT r FROM unnest(ARRAY['ledger_writer', 'ledger_auditor']) r WHERE to_regrole(r) IS NULL",
-            ).scalars()
-            unfilled, missing = list(unfilled), tuple(missing)
+            missing = _grant_roles(connection)
+            unfilled = list(
+                _run(connection, "SELECT name FROM ledger_private.projection_files WHERE NOT filled").scalars()
+            )
             connection.commit()
     except DRIVER_ERRORS as error:
         raise _failure(error) from None
@@ -95,6 +92,17 @@ def migrate_with(
         with closing(Database(url)) as database:
             rebuild(database, only=unfilled)
     return Migrated(SCHEMA_VERSION, changed or bool(unfilled), missing)
+
+
+def _grant_roles(connection: Connection) -> tuple[str, ...]:
+    """Returns the roles that do not exist and could not be created."""
+    run_script(connection, "migrations/sql/roles.sql")
+    roles = ("ledger_writer", "ledger_auditor")
+    missing = tuple(role for role in roles if not _run(connection, f"SELECT to_regrole('{role}')").scalar())
+    if "ledger_auditor" not in missing:
+        views = ", ".join(view for projection in projections() for view in projection.public_views)
+        _run(connection, f"GRANT SELECT ON {views} TO ledger_auditor")
+    return missing
 
 
 def _failure(error: BaseException) -> LedgerError:

@@ -24,6 +24,10 @@ class Projection(NamedTuple):
         return " ".join(re.findall(f"^-- {header}: (.*)$", self.sql, re.MULTILINE)).split()
 
     @property
+    def public_views(self) -> list[str]:
+        return re.findall(r"^CREATE OR REPLACE VIEW (ledger\.\w+)", self.sql, re.MULTILINE)
+
+    @property
     def digest(self) -> str:
         return sha256(self.sql.encode()).hexdigest()
 

@@ -1,6 +1,11 @@
 -- Runs with every migration, so that it also serves roles that were created later and databases that were restored.
+-- In the schema ledger it names each object, since users may have added their own. `migrate` grants the views.
 
-REVOKE ALL ON ALL FUNCTIONS IN SCHEMA ledger, ledger_private FROM PUBLIC;
+REVOKE ALL ON ALL FUNCTIONS IN SCHEMA ledger_private FROM PUBLIC;
+REVOKE ALL ON FUNCTION
+    ledger.append, ledger.append_runs, ledger.read_run, ledger.read_runs, ledger.lock_run, ledger.overdue_runs,
+    ledger.subscribe, ledger.unsubscribe, ledger.pending, ledger.acknowledge
+FROM PUBLIC;
 
 DO $$
 DECLARE
@@ -29,7 +34,8 @@ BEGIN
     -- An auditor reads the private tables too, since verifying compares them with the events.
     IF to_regrole('ledger_auditor') IS NOT NULL THEN
         GRANT USAGE ON SCHEMA ledger_private TO ledger_auditor;
-        GRANT SELECT ON ALL TABLES IN SCHEMA ledger, ledger_private TO ledger_auditor;
+        GRANT SELECT ON ALL TABLES IN SCHEMA ledger_private TO ledger_auditor;
+        GRANT SELECT ON ledger.events TO ledger_auditor;
         GRANT EXECUTE ON FUNCTION ledger_private.micros, ledger_private.digest, ledger_private.event_hash
         TO ledger_auditor;
     END IF;

@@ -29,6 +29,8 @@ shared_buffers = 256MB
 work_mem = 32MB
 max_wal_size = 4GB
 jit = off
+# The account is named ledger too, so by default its own tables would land in our schema.
+search_path = 'public'
 random_page_cost = 1.1
 log_checkpoints = off
 # The log cannot be redacted, so no statement or its data goes there.
