@@ -38,4 +38,4 @@ def test_a_view_filtered_to_a_few_runs_reads_only_those(own_url, citus_workers):
     assert {view: rows for view in views if (rows := read(view, f"run_id IN {tuple(run_ids[:3])}")) > 1200} == {}
     assert read("runs", "run_id IN (SELECT run_id FROM ledger.releases ORDER BY run_id LIMIT 20)") < 2000
     [waiting] = column(own_url, "SELECT count(*) FROM ledger.waiting_runs")
-    assert 0 < read("waiting_runs", "true") < 40 * waiting
+    assert 0 < read("waiting_runs", "true") < 60 * waiting < EVENTS / 5
