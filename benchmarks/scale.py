@@ -92,7 +92,7 @@ def _commands(server: str, url: str, events: int) -> Figures:
     yield "what-if", _command(url, "what-if", "--without-reviewer", "reviewer-0")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "file")
-        yield "checkpoint", _command(url, "checkpoint", "-o", path)
+        yield "checkpoint", _command(url, "checkpoint", "-o", Path(folder, "heads"))
         yield "report", _command(url, "report", "-o", path)
         Workload(3).write_file(path, int(events / _EVENTS_PER_IMPORTED_REVIEW))
         with throwaway_database(server) as empty:

@@ -47,7 +47,7 @@ def _in_a_thread(method: Callable[Concatenate[Audits, P], R]) -> Callable[Concat
 
 
 class AsyncCommands:
-    """A cancelled command is recorded whole or not at all, and repeating it is safe."""
+    """A cancelled command is recorded whole or not at all."""
 
     def __init__(self, commands: Commands) -> None:
         self._commands = commands

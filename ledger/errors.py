@@ -10,7 +10,9 @@ class InvalidInput(LedgerError, ValueError):
 
 
 class UnreadableAnswer(InvalidInput):
-    """A reviewer's answer has no clear meaning. Pass it to `record_review_error`."""
+    """A reviewer's answer has no clear meaning. Pass it to `record_review_error`, which stores `answer` too."""
+
+    answer = ""
 
 
 class WrongRound(InvalidInput):

@@ -64,9 +64,13 @@ def json_object(line: str) -> dict[str, Any]:
 def writing(path: FilePath) -> Iterator[IO[bytes]]:
     """The file appears, readable by its owner alone, only when it is whole and on disk."""
     target = Path(path).resolve()
-    if target.exists() and not target.is_file():
+    if os.path.exists(target) and not os.path.isfile(target):
         raise InvalidInput(f"Cannot write {os.fspath(path)}: it is not a regular file. Name a file.")
     try:
+        if os.path.exists(target):
+            with target.open("rb") as earlier:
+                if b'"review-ledger checkpoint"' in earlier.read(50):  # It may be the only evidence of a removal.
+                    raise InvalidInput(f"{os.fspath(path)} is a checkpoint, and is never replaced. Name a new file.")
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".review-ledger-") as folder:
             with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
                 yield file

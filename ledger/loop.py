@@ -3,16 +3,19 @@
 import asyncio
 import inspect
 from collections.abc import Callable, Coroutine, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
+from contextvars import copy_context
 from dataclasses import dataclass, replace
+from functools import partial
 from hashlib import sha256
+from threading import Thread
 from typing import Any, overload
 
 from ledger.async_client import AsyncLedger
 from ledger.client import Ledger
 from ledger.errors import Conflict, InvalidInput, UnknownRun, WrongRound
 from ledger.protocol.commands import Tasks
-from ledger.protocol.fields import storable
+from ledger.protocol.fields import check_seconds, storable
 from ledger.protocol.policy import Policy
 from ledger.protocol.reviews import Check, ReviewDecision, ReviewIssue, ReviewResult
 from ledger.protocol.rework import ReworkAttribution
@@ -88,8 +91,11 @@ def review_loop(
     for name, callbacks in (("reviewers", reviewers), ("checks", checks or {})):
         if not isinstance(callbacks, Mapping) or not all(map(callable, callbacks.values())):
             raise InvalidInput(f"{name} should be a dict from names to functions.")
-    if not reviewers:
-        raise InvalidInput("reviewers is empty. Checks alone never accept a run, so give at least one reviewer.")
+    if not reviewers or len(reviewers) + bool(checks) < 2:
+        raise InvalidInput("Give two reviewers, or one reviewer and a check. Nothing less can accept a run.")
+    if not callable(generate):
+        raise InvalidInput(f"generate is a {type(generate).__name__}, but should be a function.")
+    check_seconds("timeout", timeout)
     loop = _Loop(ledger, run_id, generate, checks or {}, reviewers, timeout)
     if isinstance(ledger, AsyncLedger):
         return loop.run(tasks, policy)
@@ -102,6 +108,22 @@ def review_loop(
             "With a Ledger, review_loop would block this event loop. Give it an AsyncLedger and await it."
         )
     return asyncio.run(loop.run(tasks, policy))
+
+
+def _in_a_daemon_thread(work: Callable[[], Any]) -> Future[Any]:
+    """A reviewer that hangs must hold up neither the others nor the process's exit, as a pool's thread would."""
+    future: Future[Any] = Future()
+    future.set_running_or_notify_cancel()
+    context = copy_context()
+
+    def run() -> None:
+        try:
+            future.set_result(context.run(work))
+        except BaseException as error:
+            future.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return future
 
 
 class _Loop:
@@ -118,12 +140,7 @@ class _Loop:
     async def _call(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         if inspect.iscoroutinefunction(function):
             return await function(*args, **kwargs)
-        # A thread of its own: a reviewer that hangs must not hold up the others, or the end of the loop.
-        thread = ThreadPoolExecutor(1)
-        try:
-            result = await asyncio.wrap_future(thread.submit(function, *args, **kwargs))
-        finally:
-            thread.shutdown(wait=False)
+        result = await asyncio.wrap_future(_in_a_daemon_thread(partial(function, *args, **kwargs)))
         return await result if inspect.isawaitable(result) else result
 
     async def _tell(self, command: str, *args: Any, **kwargs: Any) -> Step:
@@ -173,15 +190,25 @@ class _Loop:
 
     async def _judge(self, step: Step) -> Step:
         round = step.round
+        if step.redacted:  # The draft is gone, and nobody may approve what they cannot see.
+            return await self._tell("close_round", round=round)
         brief = replace(self._brief(step), open_issues=step.carried_issues)
         recorded = {check.criterion for check in step.checks}
         for criterion, check in self._checks.items():
             if criterion not in recorded:
                 result = await self._call(check, brief)
-                if not isinstance(result, Check):
+                if not isinstance(result, Check | bool):
+                    raise InvalidInput(
+                        f"Check {criterion!r} returned a {type(result).__name__}, not a bool or a Check."
+                    )
+                if isinstance(result, bool):
                     result = Check(criterion=criterion, passed=result)
                 step = await self._tell("record_check", result.model_copy(update={"criterion": criterion}), round=round)
         if step.round == round and all(check.passed for check in step.checks):
+            if strangers := [name for name in step.waiting_for if name not in self._reviewers]:
+                raise InvalidInput(
+                    f"Round {round} waits for {strangers[0]!r}. Add it to reviewers, or close the round."
+                )
             asked = [asyncio.ensure_future(self._ask(name, brief)) for name in step.waiting_for]
             try:
                 await asyncio.gather(*asked)
@@ -191,16 +218,21 @@ class _Loop:
         return await self._tell("close_round", round=round)
 
     async def _ask(self, name: str, brief: Brief) -> None:
+        limit = asyncio.timeout(self._timeout)
         try:
-            async with asyncio.timeout(self._timeout):
+            async with limit:
                 answer = await self._call(self._reviewers[name], brief)
             if isinstance(answer, ReviewResult):
                 answer = answer.to_decision(name)
-            if isinstance(answer, ReviewDecision):
-                decision = answer.model_copy(update={"reviewer_agent_id": name})
-            else:
-                decision = ReviewDecision.parse(answer, name)
+            if not isinstance(answer, ReviewDecision):
+                answer = ReviewDecision.parse(answer, name)
+            # We know who was asked, and about what. An answer must not set itself aside as stale.
+            decision = answer.model_copy(update={"reviewer_agent_id": name, "artifact": brief.artifact})
         except Exception as error:
-            await self._tell("record_review_error", name, error, round=brief.round)
-        else:
+            cause = f"No answer in {self._timeout:g} s." if limit.expired() else error
+            await self._tell("record_review_error", name, cause, round=brief.round)
+            return
+        try:
             await self._tell("submit_review", decision, round=brief.round)
+        except InvalidInput as error:  # It is past a limit, and asking again would give the same.
+            await self._tell("record_review_error", name, error, round=brief.round)

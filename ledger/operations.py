@@ -1,5 +1,6 @@
 """The library's methods, written once. `Ledger` calls them directly, and `AsyncLedger` awaits them."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import partial
@@ -10,6 +11,7 @@ from ledger.audit.export import write_export
 from ledger.audit.replay import Replay, replay
 from ledger.audit.verify import Verification, verify
 from ledger.audit.what_if import Partial, WhatIf, change_of, summed, what_if_rows
+from ledger.errors import Unavailable, UnreadableRecord
 from ledger.files import FilePath, writing
 from ledger.importing.importer import Imported, Importer
 from ledger.parallel import in_processes
@@ -88,10 +90,20 @@ class Commands:
         return self._execute(run_id, commands.close_round(round))
 
     def expire_overdue(self) -> tuple[Step, ...]:
-        """End every run whose deadline has passed, and return their steps."""
-        overdue = self._executor.session.rows("SELECT * FROM ledger.overdue_runs()")
-        steps = [self._execute(run_id, commands.pass_deadline()) for (run_id,) in overdue]
-        return tuple(step for step in steps if step.events)
+        """End the runs whose deadline has passed, and return their steps. Those it cannot reach stay overdue."""
+        ended: list[Step] = []
+        for (run_id,) in self._executor.session.rows("SELECT * FROM ledger.overdue_runs()"):
+            try:
+                step = self._execute(run_id, commands.pass_deadline())
+            except UnreadableRecord as error:  # One damaged run must not keep all later ones waiting.
+                logging.getLogger("ledger").error("%s", error)
+            except Unavailable:
+                if not ended:
+                    raise
+                break  # No later call would return the steps that we have.
+            else:
+                ended += [step] if step.events else []
+        return tuple(ended)
 
     def record_human_decision(
         self,

@@ -24,7 +24,8 @@ def throwaway_server() -> str:
     """The URL of a local server that is stopped and deleted when this process ends."""
     folder = tempfile.mkdtemp(prefix="review-ledger-test-", dir="/tmp")
     os.chmod(folder, 0o711)  # As root, PostgreSQL runs under another account.
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    creator = os.getpid()  # A forked child inherits the handler.
+    atexit.register(lambda: shutil.rmtree(folder, ignore_errors=True) if os.getpid() == creator else None)
     server = LocalServer(folder)
     server.start()
     return server.url
@@ -41,7 +42,12 @@ def throwaway_database(server_url: str, options: str = "") -> Iterator[str]:
 
     as_admin(f"CREATE DATABASE {name} {options}")
     try:
-        yield make_url(server_url).set(database=name).render_as_string(hide_password=False)
+        yield (
+            make_url(server_url)
+            .difference_update_query(["dbname"])
+            .set(database=name)
+            .render_as_string(hide_password=False)
+        )
     finally:
         as_admin(f"DROP DATABASE {name} WITH (FORCE)")
 

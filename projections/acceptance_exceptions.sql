@@ -12,10 +12,16 @@ SELECT run_id, 'incomplete_panel', round,
        'no vote from ' || array_to_string(ARRAY(SELECT jsonb_array_elements_text(details -> 'missing_reviewers')), ', '),
        recorded_at
 FROM ledger_private.verdicts
-WHERE details ? 'missing_reviewers' AND (
-    SELECT count(*) > 0 FROM ledger_private.status_changes
-    WHERE run_id = verdicts.run_id AND round = verdicts.round AND status = 'accepted'
-)
+WHERE outcome = 'accepted' AND details ? 'missing_reviewers'
+UNION ALL
+-- A person may accept a round that never closed, so here the seats are counted.
+SELECT run_id, 'incomplete_panel', round, 'no vote from ' || string_agg(seat, ', ' ORDER BY seat), decided.recorded_at
+FROM ledger_private.human_decisions AS decided JOIN ledger_private.rounds USING (run_id, round),
+     jsonb_array_elements_text(panel) AS seat
+WHERE decision = 'accept' AND seat <> ALL (ARRAY(
+    SELECT reviewer_agent_id FROM ledger_private.votes WHERE run_id = decided.run_id AND round = decided.round
+))
+GROUP BY run_id, round, decided.recorded_at
 UNION ALL
 SELECT run_id, 'contested', round, reviewer_agent_id || ' objected after acceptance' COLLATE "default", recorded_at
 FROM ledger_private.reviews WHERE contested
@@ -30,7 +36,13 @@ SELECT run_id, 'released_other_artifact', round, 'shipped ' || artifact || ', ac
        recorded_at
 FROM ledger_private.releases WHERE approved AND NOT matches_accepted
 UNION ALL
-SELECT run_id, 'annotated_wrong', round, coalesce(incident, 'it should have failed'), truths.recorded_at
+SELECT run_id, 'annotated_wrong', round,
+       coalesce(
+           (SELECT incident FROM ledger_private.annotations
+            WHERE run_id = truths.run_id AND incident IS NOT NULL ORDER BY seq DESC LIMIT 1),
+           'it should have failed'
+       ),
+       truths.recorded_at
 FROM ledger_private.truths JOIN ledger_private.status_changes USING (run_id, round)
 WHERE truth = 'fail' AND status = 'accepted';
 

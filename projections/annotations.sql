@@ -14,7 +14,7 @@ WHERE type = 'run.annotated';
 
 -- The verdict that turned out right for a round: the latest annotation that gave one.
 CREATE OR REPLACE VIEW ledger_private.truths AS
-SELECT DISTINCT ON (run_id, round) run_id, round, verdict AS truth, incident, recorded_at
+SELECT DISTINCT ON (run_id, round) run_id, round, verdict AS truth, recorded_at
 FROM ledger_private.annotations WHERE verdict IS NOT NULL ORDER BY run_id, round, seq DESC;
 
 CREATE OR REPLACE VIEW ledger.annotations AS

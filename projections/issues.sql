@@ -12,8 +12,9 @@ WHERE findings ? 'issues';
 
 CREATE OR REPLACE VIEW ledger.issue_mentions AS
 SELECT run_id, round, seq, issue_id, reviewer_agent_id, counted, issue ->> 'criterion' AS criterion,
-       issue ->> 'subject' AS subject, issue ->> 'severity' AS severity, (issue -> 'blocking')::boolean AS blocking,
-       issue ->> 'task_id' AS task_id, nullif(event.prose -> 'issue_changes' ->> place, '') AS requested_change,
+       event.prose -> 'issues' -> place ->> 'subject' AS subject, issue ->> 'severity' AS severity,
+       (issue -> 'blocking')::boolean AS blocking,
+       issue ->> 'task_id' AS task_id, event.prose -> 'issues' -> place ->> 'requested_change' AS requested_change,
        issue_mentions.recorded_at
 FROM ledger_private.issue_mentions LEFT JOIN ledger.events AS event USING (run_id, seq);
 
@@ -25,7 +26,7 @@ COMMENT ON COLUMN ledger.issue_mentions.issue_id IS 'The issue, across the round
 COMMENT ON COLUMN ledger.issue_mentions.reviewer_agent_id IS 'The reviewer.';
 COMMENT ON COLUMN ledger.issue_mentions.counted IS 'Whether the review stands as a vote.';
 COMMENT ON COLUMN ledger.issue_mentions.criterion IS 'The rule that was broken.';
-COMMENT ON COLUMN ledger.issue_mentions.subject IS 'The claim or the part of the artifact.';
+COMMENT ON COLUMN ledger.issue_mentions.subject IS 'The claim or the part of the artifact. NULL after redaction.';
 COMMENT ON COLUMN ledger.issue_mentions.severity IS 'In the reviewer''s own terms.';
 COMMENT ON COLUMN ledger.issue_mentions.blocking IS 'Whether this review meant it to stop acceptance.';
 COMMENT ON COLUMN ledger.issue_mentions.task_id IS 'The task that it belongs to.';
@@ -33,13 +34,12 @@ COMMENT ON COLUMN ledger.issue_mentions.requested_change IS 'What the reviewer a
 COMMENT ON COLUMN ledger.issue_mentions.recorded_at IS 'When it was recorded, by the database''s clock.';
 
 CREATE OR REPLACE VIEW ledger.issues AS
-SELECT run_id, issue_id, issue ->> 'criterion' AS criterion, issue ->> 'subject' AS subject,
+SELECT run_id, issue_id, issue ->> 'criterion' AS criterion, event.prose -> 'issues' -> place ->> 'subject' AS subject,
        CASE WHEN NOT counted THEN 'uncounted' WHEN resolved_round > last_round THEN 'resolved' ELSE 'open' END AS status,
        blocking, issue ->> 'severity' AS severity, issue ->> 'task_id' AS task_id,
-       (SELECT nullif(prose -> 'issue_changes' ->> place, '') FROM ledger.events
-        WHERE run_id = stated.run_id AND seq = stated.seq) AS requested_change,
+       event.prose -> 'issues' -> place ->> 'requested_change' AS requested_change,
        raised_by, round, last_round, CASE WHEN resolved_round > last_round THEN resolved_round END AS resolved_round,
-       recorded_at
+       stated.recorded_at
 FROM (
     -- One row per issue: its last statement. Counted reviews come first, and speak for it if there are any.
     SELECT DISTINCT ON (run_id, issue_id) run_id, issue_id, issue, seq, place, counted, round AS last_round,
@@ -57,13 +57,14 @@ FROM (
     ) AS mentions
     WINDOW lineage AS (PARTITION BY run_id, issue_id, counted ORDER BY seq)
     ORDER BY run_id, issue_id, counted DESC, seq DESC, place DESC
-) AS stated;
+) AS stated
+LEFT JOIN ledger.events AS event USING (run_id, seq);
 
 COMMENT ON VIEW ledger.issues IS 'One row per issue, as it was last stated, with what became of it.';
 COMMENT ON COLUMN ledger.issues.run_id IS 'The run, as its caller named it.';
 COMMENT ON COLUMN ledger.issues.issue_id IS 'The issue, across the rounds of its run.';
 COMMENT ON COLUMN ledger.issues.criterion IS 'The rule that was broken.';
-COMMENT ON COLUMN ledger.issues.subject IS 'The claim or the part of the artifact.';
+COMMENT ON COLUMN ledger.issues.subject IS 'The claim or the part of the artifact. NULL after redaction.';
 COMMENT ON COLUMN ledger.issues.status IS
     'open, resolved, or uncounted if only reviews that were not counted raised it.';
 COMMENT ON COLUMN ledger.issues.blocking IS 'Whether any reviewer meant it to stop acceptance.';

@@ -10,7 +10,7 @@ FROM ledger_private.verdicts AS closed
 LEFT JOIN LATERAL (
     SELECT passes::integer AS pass_votes, fails::integer AS fail_votes,
            CASE WHEN passes + fails = 1 THEN 'single' ELSE method END AS method,
-           NOT blocked AND CASE WHEN method = 'weighted' AND passes + fails > 1 THEN margin > 0 ELSE passes > fails END
+           NOT blocked AND CASE WHEN method = 'weighted' THEN margin > 0 ELSE passes > fails END
                AS accepted
     FROM (
         SELECT run.method, run.min_reviewers, count(*) FILTER (WHERE verdict = 'pass') AS passes,

@@ -104,8 +104,9 @@ def wait_until(condition):
 
 
 def someone_waits_for_a_lock(url):
+    """On Citus the wait is on a worker, so this looks for any statement that has been running for a while."""
     return sql(
         url,
-        "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND state = 'active' "
-        "AND pid <> pg_backend_pid() AND backend_type = 'client backend' AND wait_event_type IN ('Lock', 'Extension')",
+        "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend' "
+        "AND state = 'active' AND pid <> pg_backend_pid() AND query_start < now() - interval '50 ms'",
     )

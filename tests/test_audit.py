@@ -126,6 +126,13 @@ def test_an_export_is_audited_with_no_database(client, cli, tmp_path):
         assert cli("verify", "--file", path).exit_code == 2
 
 
+def test_a_checkpoint_is_never_replaced(cli, tmp_path):
+    statuses = [
+        cli(*words, "-o", tmp_path / "heads").exit_code for words in (["checkpoint"], ["checkpoint"], ["report"])
+    ]
+    assert statuses == [0, 2, 2]
+
+
 def test_a_failed_write_leaves_the_earlier_file(cli, tmp_path):
     (tmp_path / "out").write_text("earlier")
     assert cli("report", "nothing", "-o", tmp_path / "out").exit_code == 2

@@ -101,3 +101,8 @@ def test_local_prints_a_url_that_works_until_it_is_stopped(open_folder):
         assert (other.returncode, other.stderr) == (0, f"Using the local ledger in {open_folder}\n")
         local.send_signal(signal.SIGTERM)
     assert (local.returncode, list(open_folder.glob("server/data/postmaster.pid"))) == (0, [])
+
+
+def test_verify_does_not_vouch_for_a_local_ledger_that_does_not_exist(tmp_path):
+    result = run_python("-m", "ledger", "verify", env={"LEDGER_HOME": str(tmp_path / "typo")})
+    assert (result.returncode, list(tmp_path.iterdir())) == (3, [])

@@ -74,6 +74,7 @@ def test_a_locked_run_times_out_and_holds_up_no_other(connect, url):
         assert patient.submit_review("other", passed("a")).counted
         with pytest.raises(Unavailable, match="safe to repeat") as outage:
             client.submit_review("r", passed("b"))
+        wait_until(lambda: not someone_waits_for_a_lock(url))  # The abandoned statement was cancelled.
         assert patient.status("r").status == "reviewing"
     assert outage.value.safe_to_repeat
     patient.submit_review("r", passed("b"))

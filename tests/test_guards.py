@@ -76,7 +76,9 @@ def test_an_auditor_reads_everything_and_writes_by_no_route(ledger, url, tmp_pat
     assert column(url, callable_definers, "public") == []
 
 
-def test_an_owner_who_is_no_superuser_and_cannot_create_roles_can_do_everything(empty_url):
+def test_an_owner_who_is_no_superuser_and_cannot_create_roles_can_do_everything(empty_url, citus_workers):
+    if citus_workers:
+        pytest.skip("Citus needs a superuser to migrate")
     with login(empty_url) as owner:
         sql(empty_url, f"GRANT CREATE ON DATABASE {make_url(owner).database} TO {make_url(owner).username}")
         migrate(owner)

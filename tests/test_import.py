@@ -195,3 +195,11 @@ def test_a_fuzzed_file_gives_valid_reviews_or_a_clear_error(file, content):
         path = file(content, "fuzzed")
         for entry in check_rows(path, False, list(read_rows(path, "utf-8-sig"))).entries:
             assert json.loads(entry.partition(b"\t")[2][1:])[2]["verdict"] in ("pass", "fail")
+
+
+def test_contradicting_truths_are_found_before_any_batch_is_written(ledger, url, file, monkeypatch):
+    monkeypatch.setattr("ledger.store.bulk._BATCH_BYTES", 1)
+    reviews = file(HEADER + "".join(f"run-{number},1,a,pass\n" for number in range(10)))
+    with pytest.raises(InvalidInput, match="contradicts"):
+        ledger.import_file(reviews, truth=file("run_id,verdict\nrun-9,pass\nrun-9,fail", "truth.csv"))
+    assert column(url, "SELECT count(*) FROM ledger.events") == [0]

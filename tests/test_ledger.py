@@ -122,7 +122,7 @@ def test_redaction_erases_the_text_from_every_table_and_every_cache(client, conn
     client.open_round("r", 1, content="SECRET")
     client.record_check("r", Check(criterion="lint", passed=False, detail="SECRET", affected_tasks=["docs"]))
     client.record_review_error("r", "c", "SECRET")
-    issue = ReviewIssue(criterion="c", requested_change="SECRET")
+    issue = ReviewIssue(criterion="c", subject="SECRET", requested_change="SECRET")
     client.submit_review(
         "r",
         failed("a", "api", summary="SECRET crash", evidence=["SECRET"], requested_changes=["SECRET"], issues=[issue]),

@@ -25,7 +25,7 @@ def postmaster(folder):
 
 
 def test_it_is_durable_private_and_stops_after_its_last_user(open_folder):
-    folder = open_folder / ("a long name, with 'spaces' and 中文 " * 4)
+    folder = open_folder / ("a long name, $HOME 'spaces' and 中文 " * 4)
     with Ledger.local(folder) as first:
         with Ledger.local(folder) as second:
             second.submit_review("r", passed("a"))
@@ -89,3 +89,12 @@ def test_a_folder_that_cannot_be_made_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(DatabaseError, match="Choose another folder"):
         Ledger.local(tmp_path / "file")
+
+
+def test_a_copy_of_a_running_ledger_opens_and_leaves_the_original_running(open_folder):
+    with Ledger.local(open_folder / "original") as original:
+        original.open_run("r")
+        subprocess.run(["cp", "-a", open_folder / "original", open_folder / "copy"], check=True)
+        with Ledger.local(open_folder / "copy") as copy:
+            assert copy.status("r") == original.status("r")
+        assert original.close_round("r").events

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from ledger import AsyncLedger, Check, Draft, InvalidInput, Policy, ReviewIssue, ReviewResult, review_loop
-from tests.support import column, passed, sql
+from tests.support import column, passed
 
 
 class Crash(BaseException):
@@ -114,9 +114,9 @@ def test_a_reviewer_that_fails_hangs_or_rambles_is_an_error_and_never_a_pass(led
     step = review_loop(ledger, "r", generate=lambda brief: "x", reviewers=reviewers, timeout=1)
     release.set()
     assert (step.status, step.reason) == ("human_review", "no_quorum")
-    assert sql(url, "SELECT split_part(error, ':', 1) FROM ledger.review_errors ORDER BY reviewer_agent_id") == [
-        ("ZeroDivisionError",), ("TimeoutError",), ("UnreadableAnswer",)
-    ]  # fmt: skip
+    fails, hangs, rambles = column(url, "SELECT error FROM ledger.review_errors ORDER BY reviewer_agent_id")
+    assert (fails, hangs) == ("ZeroDivisionError: division by zero", "No answer in 1 s.")
+    assert rambles.endswith("The answer: I approve")
 
 
 def test_the_ledger_ends_a_loop_that_makes_no_progress_or_runs_out_of_time(ledger):
@@ -129,5 +129,31 @@ def test_the_ledger_ends_a_loop_that_makes_no_progress_or_runs_out_of_time(ledge
 
 
 def test_a_check_that_returns_no_bool_is_a_mistake_not_a_pass(ledger):
-    with pytest.raises(InvalidInput, match="passed is 'ok'"):
+    with pytest.raises(InvalidInput, match="'c' returned a str"):
         review_loop(ledger, "r", generate=lambda brief: "x", checks={"c": lambda brief: "ok"}, reviewers={"a": print})
+
+
+def test_nobody_is_asked_to_approve_a_draft_that_was_erased(ledger):
+    ledger.open_round("r", 1, artifact="v1", content="secret", panel=["strict", "easy"])
+    ledger.redact("r", by="lead", reason="Asked to.")
+    team = Team()
+    assert (team.run(ledger).status, team.calls) == ("human_review", {})
+
+
+def test_an_answer_past_the_size_limit_is_that_reviewers_error(ledger):
+    reviewers = dict.fromkeys("ab", lambda brief: passed("a", evidence=["x" * 100_000] * 11))
+    assert review_loop(ledger, "r", generate=lambda brief: "x", reviewers=reviewers).reason == "no_quorum"
+
+
+def test_an_answer_cannot_void_its_own_veto_by_naming_another_artifact(ledger):
+    reviewers = dict.fromkeys("ab", lambda brief: {"approved": True})
+    reviewers["c"] = lambda brief: {"approved": False, "artifact": "draft.md", "affected_tasks": ["draft"]}
+    policy = Policy(require_full_panel=False, max_review_cycles=0)
+    assert review_loop(ledger, "r", generate=lambda brief: "x", reviewers=reviewers, policy=policy).status != "accepted"
+
+
+@pytest.mark.parametrize("mistake", [{"timeout": "30"}, {"generate": "x"}, {"reviewers": {"a": print}}], ids=str)
+def test_the_callers_mistake_is_refused_before_any_write(ledger, url, mistake):
+    with pytest.raises(InvalidInput):
+        review_loop(ledger, "r", **{"generate": print, "reviewers": dict.fromkeys("ab", print)} | mistake)
+    assert column(url, "SELECT count(*) FROM ledger.events") == [0]

@@ -6,7 +6,17 @@ import pytest
 from ledger import Ledger, SchemaError, migrate
 from ledger.store import projections
 from ledger.testing import throwaway_database
-from tests.support import ROOT, column, connection_to, empty_projections, passed, run_python, sql
+from tests.support import (
+    ROOT,
+    column,
+    connection_to,
+    empty_projections,
+    passed,
+    run_python,
+    someone_waits_for_a_lock,
+    sql,
+    wait_until,
+)
 
 CATALOG = """
 SELECT oid::regclass::text, relacl::text,
@@ -127,7 +137,7 @@ def test_a_projection_added_under_load_misses_no_event(own_url):
     )
 
 
-def test_two_rebuilds_take_turns_and_a_healthy_ledger_is_not_rewritten(ledger, url):
+def test_two_rebuilds_do_not_collide_and_a_healthy_ledger_is_not_rewritten(ledger, url):
     for number in range(30):
         ledger.submit_review(f"run-{number}", passed("a"))
     empty_projections(url)
@@ -135,6 +145,8 @@ def test_two_rebuilds_take_turns_and_a_healthy_ledger_is_not_rewritten(ledger, u
         reader.execute("SELECT count(*) FROM ledger.reviews")  # An open reader holds up neither.
         results = list(pool.map(lambda _: ledger.rebuild(), range(2)))
     assert sorted((result.rows_removed, result.rows_added) for result in results) == [(0, 0), (0, 120)]
+    with Ledger(url, pool_size=1) as narrow:
+        assert narrow.rebuild().rows_added == 0
 
 
 def test_every_public_view_and_column_has_a_comment(url):
@@ -144,3 +156,15 @@ def test_every_public_view_and_column_has_a_comment(url):
       AND (obj_description(pg_class.oid, 'pg_class') IS NULL OR col_description(pg_class.oid, attnum) IS NULL)
     """
     assert sql(url, uncommented) == []
+
+
+def test_a_migration_that_waits_for_a_reader_lets_writers_through(own_url):
+    sql(own_url, "UPDATE ledger_private.projection_files SET digest = 'older' WHERE name = 'reviews'")
+    with ThreadPoolExecutor(1) as pool, Ledger(own_url) as ledger:
+        with connection_to(own_url) as reader:
+            reader.execute("SELECT count(*) FROM ledger.reviews")
+            migration = pool.submit(migrate, own_url)
+            wait_until(lambda: someone_waits_for_a_lock(own_url))
+            assert ledger.submit_review("r", passed("a")).counted
+            assert not migration.done()
+        assert migration.result().changed

@@ -45,7 +45,7 @@ def change(url, assignment, seq):
         ("type = 'review.errored'", "hash"),
         ("type = 'unheard.of'", "hash"),
         ("version = 2", "hash"),
-        ("recorded_at = recorded_at - interval '1 microsecond'", "hash"),
+        ("recorded_at = '2001-01-01 00:00Z'", "hash"),
         ("recorded_at = 'infinity'", "hash"),
         ("facts = replace(facts::text, 'pass', 'fail')::json", "hash"),
         ("facts = (facts::text || ' ')::json", "hash"),

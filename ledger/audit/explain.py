@@ -8,6 +8,7 @@ from ledger.audit.difference import Difference
 from ledger.audit.replay import replay
 from ledger.audit.wording import why
 from ledger.errors import InvalidInput, UnknownRun
+from ledger.protocol.commands import issue_at
 from ledger.protocol.events import CONSEQUENCES, Facts
 from ledger.protocol.fields import quoted
 from ledger.protocol.state import RunState
@@ -62,13 +63,18 @@ class Explanation(Result):
     differences: tuple[Difference, ...]  # from replaying the whole run
 
 
+def _runs_with(session: Session, artifact: str, *views: str) -> list[str]:
+    union = " UNION ".join(f"SELECT DISTINCT run_id FROM ledger.{view} WHERE artifact = $1" for view in views)
+    return [run_id for (run_id,) in session.rows(f"{union} ORDER BY 1 LIMIT 11", [artifact])]
+
+
 def find_run(session: Session, run_or_artifact: str) -> list[Record]:
     try:
         return read_run(session, run_or_artifact)
     except UnknownRun:
-        tables = ("rounds", "verdicts", "releases")
-        union = " UNION ".join(f"SELECT run_id FROM ledger.{table} WHERE artifact = $1" for table in tables)
-        runs = [run_id for (run_id,) in session.rows(f"{union} ORDER BY 1 LIMIT 11", [run_or_artifact])]
+        # Only reviews name the artifact of a round that declared none and never closed. They have no index for it.
+        runs = _runs_with(session, run_or_artifact, "rounds", "verdicts", "releases")
+        runs = runs or _runs_with(session, run_or_artifact, "reviews")
     if not runs:
         raise UnknownRun(f"The ledger has no run or artifact {run_or_artifact!r}. ledger.runs lists both.")
     if len(runs) > 1:
@@ -167,7 +173,8 @@ def _issues(state: RunState, events: list[RecordedEvent]) -> list[IssueStory]:
     stories: dict[str, IssueStory] = {}
     for event in events:
         facts = event.facts
-        for issue_id, issue in zip(facts.get("issue_ids", ()), facts.get("issues", ()), strict=False):
+        for position, issue_id in enumerate(facts.get("issue_ids", ())):
+            issue = issue_at(facts, event.prose, position)
             subject, is_open = issue.get("subject", ""), issue_id in state.issues.open
             story = stories.setdefault(
                 issue_id, IssueStory(issue_id, issue["criterion"], subject, facts["reviewer_agent_id"], is_open)

@@ -96,7 +96,9 @@ def _compare(record: Record, event: Event, due: list[Event], erased: bool) -> It
     while due[-1].type != event.type:
         yield from _unrecorded(record, [due.pop()], "before")
     expected = due.pop()
-    skipped = CLASSIFICATION if erased and event.type == "rework.attributed" else ()
+    skipped: Sequence[str] = ()
+    if erased and event.type == "rework.attributed":
+        skipped = ("keywords",) if expected.facts["basis"] == "declared" else CLASSIFICATION
     changes = list(_changes(event.facts, expected.facts, skipped))
     if not erased and event.prose != expected.prose:
         changes.append("its text differs")

@@ -12,7 +12,7 @@ _REASONS = {
     "conflicting_review": "the vote accepted, but a reviewer also sent an objection",
     "unresolved_issues": "the vote accepted, but an earlier blocking issue is open",
     "rejected_before": "the vote accepted an artifact that an earlier round rejected",
-    "no_rework_target": "it was rejected, and nobody named a task to rework",
+    "no_rework_target": "it was rejected, and no task of this run was named for rework",
     "budget_exhausted": "it was rejected, and the rework budget is spent",
     "no_improvement": "it was rejected, and rework is not improving it",
     "deadline": "the deadline passed",

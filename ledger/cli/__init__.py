@@ -19,7 +19,7 @@ class _Commands(click.Group):
             notice(f"Error: {error}")
             sys.exit(3 if isinstance(error, DatabaseError) else 1 if isinstance(error, UnreadableRecord) else 2)
         except KeyboardInterrupt:
-            notice("Interrupted.")
+            notice("Interrupted. Part of the work may be stored; it is safe to run the command again.")
             sys.exit(130)
 
 

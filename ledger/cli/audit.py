@@ -118,7 +118,7 @@ def verify(checkpoint: str | None, file: str | None, db: str | None, as_json: bo
     if file is not None:
         result = verify_file(file, checkpoint)
     else:
-        with opened(db) as ledger, progress_bar("Verifying", url=ledger.url) as progress:
+        with opened(db, may_create=False) as ledger, progress_bar("Verifying", url=ledger.url) as progress:
             result = ledger.verify(checkpoint, processes=processes(), progress=progress)
     views.show(result, as_json, views.verification)
     sys.exit(not result.ok)
@@ -137,7 +137,7 @@ def _saved(as_json: bool, output: str, what: str, **counts: int) -> None:
 @json_option
 def checkpoint(output: str, db: str | None, as_json: bool) -> None:
     """Save every run's head, to keep elsewhere."""
-    with opened(db) as ledger, progress_bar("Reading heads", url=ledger.url) as progress:
+    with opened(db, may_create=False) as ledger, progress_bar("Reading heads", url=ledger.url) as progress:
         runs = ledger.checkpoint(output, progress=progress)
     _saved(as_json, output, f"the heads of {counted(runs, 'run')}", runs=runs)
 

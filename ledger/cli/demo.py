@@ -46,6 +46,6 @@ def demo() -> None:
         views.timeline(ledger.replay("refund-api"))
     say()
     say("To ask your own questions of this history (LEDGER_URL must be unset):", "heading")
-    program = "review-ledger" if sys.argv[0].endswith(".py") else shlex.quote(sys.argv[0])
+    say(f"  export LEDGER_HOME={shlex.quote(str(folder))}")
     for command in ("sql 'SELECT run_id, status, reason, p_rework FROM ledger.runs'", "report -o demo.html"):
-        say(f"  LEDGER_HOME={shlex.quote(str(folder))} {program} {command}")
+        say(f"  {'review-ledger' if sys.argv[0].endswith('.py') else shlex.quote(sys.argv[0])} {command}")

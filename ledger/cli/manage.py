@@ -75,7 +75,8 @@ def import_(
         notice(f"These columns are not ours, and were not stored: {', '.join(map(repr, done.ignored_columns))}.")
     if done.reviews_uncounted:
         reviews = counted(done.reviews_uncounted, "review")
-        notice(f"Stored but not counted: {reviews}. See uncounted_reason in ledger.reviews.")
+        notice(f"Stored but not counted: {reviews}, such as rows for rounds that had closed.")
+        notice("SELECT run_id, uncounted_reason FROM ledger.reviews WHERE NOT counted lists them.")
     if as_json:
         return say_json(done.to_dict())
     say(
@@ -147,7 +148,7 @@ def redact(run: str, by: str, reason: str, db: str | None, as_json: bool) -> Non
     if as_json:
         return say_json(step.to_dict())
     say(f"The free text of run {run!r} {'is' if step.events else 'was already'} erased.")
-    notice("Ids, criteria, issue subjects and labels stay. So do earlier exports, reports and backups.")
+    notice("Ids, criteria, sources and labels stay. So do earlier exports, reports and backups.")
 
 
 COMMANDS = (migrate, import_, rebuild, sql, local, redact)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ledger.cli.output import notice
-from ledger.errors import InvalidInput
+from ledger.errors import DatabaseError, InvalidInput
 
 if TYPE_CHECKING:
     from ledger.client import Ledger
@@ -25,7 +25,7 @@ def home() -> Path:
 
 
 @contextmanager
-def database_url(db: str | None) -> Iterator[str]:
+def database_url(db: str | None, may_create: bool = True) -> Iterator[str]:
     url = db if db is not None else os.environ.get("LEDGER_URL")
     if url == "":  # Most likely an unset variable in a script, which must not quietly reach another ledger.
         raise InvalidInput(
@@ -36,16 +36,19 @@ def database_url(db: str | None) -> Iterator[str]:
         return
     from ledger.store.local.server import LocalServer
 
+    server = LocalServer(home())
+    if not may_create and not os.path.exists(server.data):  # A new, empty ledger would pass any check.
+        raise DatabaseError(f"There is no local ledger in {home()}. Set --db, LEDGER_URL or LEDGER_HOME.")
     notice(f"Using the local ledger in {home()}")
-    with LocalServer(home()) as server:
+    with server:
         yield server.url
 
 
 @contextmanager
-def opened(db: str | None) -> Iterator["Ledger"]:
+def opened(db: str | None, may_create: bool = True) -> Iterator["Ledger"]:
     from ledger.client import Ledger
 
-    with database_url(db) as url, Ledger(url) as ledger:
+    with database_url(db, may_create) as url, Ledger(url) as ledger:
         yield ledger
 
 

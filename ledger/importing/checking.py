@@ -9,7 +9,7 @@ from ledger.importing.rows import Row
 from ledger.importing.spool import entry
 from ledger.protocol import commands
 from ledger.protocol.events import Command
-from ledger.protocol.fields import check_id
+from ledger.protocol.fields import check_id, quoted
 from ledger.protocol.reviews import ReviewDecision
 from ledger.protocol.untidy import Names, tidy
 
@@ -43,7 +43,9 @@ def check_rows(path: FilePath, is_truth: bool, rows: Sequence[Row]) -> Checked:
             if "run_id" not in fields:
                 if not fields and not unknown:
                     continue
-                raise InvalidInput("run_id is missing.")
+                raise InvalidInput(
+                    f"run_id is missing. Each row should be one review, not {quoted([*fields, *unknown])}."
+                )
             entries.append(entry(check_id("run_id", fields.pop("run_id")), line, build(fields)))
         except InvalidInput as error:
             raise fault(path, line, error) from None

@@ -97,5 +97,6 @@ def _truth(plan: Plan, command: Command, truths: dict[int, str | None]) -> None:
     if truths.setdefault(facts["round"], facts["verdict"]) != facts["verdict"]:
         raise Conflict(f"verdict contradicts an earlier row for run {plan.state.run_id!r}. Keep one.")
     # Any earlier copy counts, so that importing again does not undo a person's later annotation.
-    if not any(event.type == command.type and event.facts == facts for event in plan.state.history):
+    earlier = (event for event in plan.state.history if event.type == command.type and event.facts == facts)
+    if not any(event.prose == command.prose or plan.state.redacted_at for event in earlier):
         plan.annotations += bool(plan.take(command))

@@ -9,6 +9,7 @@ import orjson
 
 from ledger.errors import InvalidInput
 from ledger.protocol import limits
+from ledger.protocol.admission import NAMING_TASKS
 from ledger.protocol.events import Command
 
 _BUCKET_BYTES = 8_000_000
@@ -18,27 +19,28 @@ LARGEST_FILE = 10_000_000_000
 
 def entry(run_id: str, line: int, command: Command) -> bytes:
     row = orjson.dumps((line, command.type, command.facts, command.prose))
-    return b"%b\t%d%b\n" % (run_id.encode(), command.facts.get("round", 1) > 1, row)
+    may_be_refused = command.facts.get("round", 1) > 1 or not NAMING_TASKS.isdisjoint(command.facts)
+    return b"%b\t%d%b\n" % (run_id.encode(), may_be_refused, row)
 
 
 class RunRows:
     """A run's rows, in the file's order. They are parsed only when they are needed."""
 
-    __slots__ = ("later_rounds", "rows", "size")
+    __slots__ = ("needs_trial", "rows", "size")
 
     def __init__(self) -> None:
         self.rows: list[bytes] = []
         self.size = 0
-        self.later_rounds = False
+        self.needs_trial = False
 
     def commands(self) -> list[tuple[int, Command]]:
         return [(line, Command(kind, facts, prose)) for line, kind, facts, prose in map(orjson.loads, self.rows)]
 
     @property
     def surely_fits_a_new_run(self) -> bool:
-        """Reviews of round 1 can be refused by no rule. The truth is spooled last, so it has a review before it."""
-        starts_with_review = b',"review.submitted",' in self.rows[0][:40]
-        return starts_with_review and not self.later_rounds and len(self.rows) < limits.EVENTS_PER_RUN // 2
+        """No rule refuses round 1's reviews if they name no task, or one truth. Truths are spooled last."""
+        all_but_last_are_reviews = b',"review.submitted",' in self.rows[max(len(self.rows) - 2, 0)][:40]
+        return all_but_last_are_reviews and not self.needs_trial and len(self.rows) < limits.EVENTS_PER_RUN // 2
 
 
 class Spool(ExitStack):
@@ -62,7 +64,7 @@ class Spool(ExitStack):
                 key, _, row = spooled.partition(b"\t")
                 run = runs.get(key) or runs.setdefault(key, RunRows())
                 run.rows.append(row[1:])
-                run.later_rounds |= row.startswith(b"1")
+                run.needs_trial |= row.startswith(b"1")
                 run.size += len(row)
                 if run.size > limits.BYTES_PER_RUN or len(run.rows) > limits.EVENTS_PER_RUN:
                     raise InvalidInput(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ledger.errors import InvalidInput, UnknownRun, WrongRound
 from ledger.protocol import commands, limits
+from ledger.protocol.arbitration import tasks_named
 from ledger.protocol.decide import decide
 from ledger.protocol.events import Command, Event
 from ledger.protocol.evolve import evolve
@@ -15,6 +16,7 @@ from ledger.protocol.redelivery import original_of
 from ledger.protocol.state import RunState
 
 _ANSWERS = frozenset({"check.recorded", "review.submitted", "review.errored"})
+NAMING_TASKS = frozenset({"affected_tasks", "recommended_rework", "issues"})
 _NEED_THEIR_ROUND = _ANSWERS | {"round.close_requested", "human.decided"}
 _NEED_A_KNOWN_RUN = frozenset(
     {"human.decided", "run.annotated", "rework.reattributed", "text.redacted", "deadline.passed"}
@@ -42,6 +44,8 @@ def admit(state: RunState, command: Command) -> Admitted:
             f"Run {state.run_id!r} is full: the limit is {limits.EVENTS_PER_RUN:,} events or "
             f"{limits.BYTES_PER_RUN:,} bytes. Nothing was written. Close or reject it, and go on in a new run."
         )
+    if command.type in _ANSWERS and not NAMING_TASKS.isdisjoint(command.facts):
+        _limit_targets(state, command)
 
     openings = []
     if not state.seq and command.type != "run.opened":
@@ -57,6 +61,15 @@ def admit(state: RunState, command: Command) -> Admitted:
             events += decide(state, opening)
             evolve(state, events[-1])
     return Admitted(events + decide(state, command))
+
+
+def _limit_targets(state: RunState, command: Command) -> None:
+    so_far = state.rounds[-1].named_tasks if state.is_open(command.facts["round"]) else frozenset()
+    if len(so_far | tasks_named(command.facts)) > limits.LIST_LENGTH:
+        raise InvalidInput(
+            f"With this {command.type}, a round of run {state.run_id!r} would send back over {limits.LIST_LENGTH:,} "
+            "tasks. Nothing was written. Name fewer, or split the work into several runs."
+        )
 
 
 def _with(command: Command, **facts: object) -> Command:

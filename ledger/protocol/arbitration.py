@@ -55,6 +55,13 @@ def targets_of(reviews: Sequence[Facts]) -> list[str]:
     return list(dict.fromkeys(named + of_issues))
 
 
+def tasks_named(answer: Facts) -> set[str]:
+    """The tasks that a review or a check would send back."""
+    if "verdict" in answer:
+        return set(targets_of([answer]))
+    return set() if answer.get("passed", True) else set(answer.get("affected_tasks", ()))
+
+
 def arbitrate(reviews: Sequence[Facts], method: str, weights: Mapping[str, float]) -> Facts:
     """The fields of an `AggregatedVerdict`, without its decisions."""
     passes = 0
@@ -83,7 +90,7 @@ def arbitrate(reviews: Sequence[Facts], method: str, weights: Mapping[str, float
         tally += f", weighing {float(pass_weight):g} against {float(fail_weight):g}"
     return present(
         accepted=accepted,
-        method=method,
+        method=method if len(reviews) > 1 else "single",
         disagreement=disagreement,
         pass_votes=passes,
         fail_votes=fails,

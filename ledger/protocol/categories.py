@@ -17,6 +17,7 @@ class ReworkCategory(StrEnum):
     UNKNOWN = "unknown"
 
 
+Found = set[tuple[str, str]]  # a category and a keyword
 Matches = dict[str, list[str]]
 
 # Scripts that put no spaces between words. They also end an English word: 修复bug holds "bug".
@@ -41,8 +42,7 @@ class Vocabulary:
                         phrase = f" {' '.join(words)} "
                         self._by_first_word.setdefault(words[0], []).append((phrase, category, forms[0]))
 
-    def matches(self, text: str) -> Matches:
-        """The distinct keywords in the text, sorted, by category."""
+    def found(self, text: str) -> Found:
         text = text.casefold()
         words = _words(text)
         spaced = f" {' '.join(words)} "
@@ -54,10 +54,14 @@ class Vocabulary:
         }
         if not text.isascii():
             found.update((category, keyword) for form, category, keyword in self._substrings if form in text)
-        matches: Matches = {}
-        for category, keyword in sorted(found):
-            matches.setdefault(category, []).append(keyword)
-        return matches
+        return found
+
+
+def by_category(found: Found) -> Matches:
+    matches: Matches = {}
+    for category, keyword in sorted(found):
+        matches.setdefault(category, []).append(keyword)
+    return matches
 
 
 @cache
@@ -81,4 +85,4 @@ def classify_rework(text: str, disagreement: bool = False) -> ReworkCategory:
 
     Disagreement gives collaboration one point and every tie. Other ties go in the enum's order.
     """
-    return leading_category(released_vocabulary(LATEST).matches(text), disagreement)
+    return leading_category(by_category(released_vocabulary(LATEST).found(text)), disagreement)

@@ -1,9 +1,9 @@
 """Closing a round: the table of outcomes."""
 
-from ledger.protocol.arbitration import arbitrate, targets_of
+from ledger.protocol.arbitration import arbitrate, objects, targets_of
 from ledger.protocol.events import Event, Facts, present
 from ledger.protocol.rework import rework_after_vote, usable_targets
-from ledger.protocol.state import RunState, Status
+from ledger.protocol.state import Round, RunState, Status
 
 Outcome = tuple[Status, str | None]
 
@@ -15,7 +15,7 @@ def decide_close(state: RunState) -> list[Event]:
     ballots = list(votes.values())
     verdict = None
     if len(votes) >= policy.min_reviewers:
-        verdict = arbitrate(ballots, "single" if len(votes) == 1 else policy.method, policy.weights)
+        verdict = arbitrate(ballots, policy.method, policy.weights)
 
     failed_checks = round.failed_checks()
     failed_check_names = list(dict.fromkeys(check.facts["criterion"] for check in failed_checks))
@@ -71,9 +71,13 @@ def _disagreement(round: int, votes: dict[str, Facts]) -> list[Event]:
     return [Event("review.disagreement", {"round": round, "passed": passed, "failed": failed}, {})]
 
 
-def _rejections(state: RunState) -> list[Facts]:
-    """The closings of the earlier rounds that rejected. Only those count their blockers."""
-    return [round.closing for round in state.rounds[:-1] if round.closing and "blockers" in round.closing]
+def _rejected(round: Round) -> bool:
+    """Whatever its outcome: a round that went to a person for want of a check or a quorum may have objected too."""
+    if round.failed_checks():
+        return True
+    if round.closing and "verdict" in round.closing:
+        return not round.closing["verdict"]["accepted"]
+    return any(objects(review.facts) for _, review in round.votes.values())
 
 
 def _doubt(state: RunState, panel_incomplete: bool, blocking_issues: bool) -> str | None:
@@ -85,7 +89,9 @@ def _doubt(state: RunState, panel_incomplete: bool, blocking_issues: bool) -> st
         return "conflicting_review"
     if blocking_issues:
         return "unresolved_issues"
-    if round.artifact and any(closing.get("artifact") == round.artifact for closing in _rejections(state)):
+    if round.artifact and any(
+        earlier.artifact == round.artifact and _rejected(earlier) for earlier in state.rounds[:-1]
+    ):
         return "rejected_before"
     return None
 
@@ -105,5 +111,6 @@ def _after_rejection(state: RunState, targets: list[str], blockers: int) -> Outc
 def _rounds_without_a_new_low(state: RunState, blockers: int) -> int:
     if not blockers:
         return 0
-    counts = [*(closing["blockers"] for closing in _rejections(state) if closing["blockers"]), blockers]
+    earlier = (round.closing.get("blockers") for round in state.rounds[:-1] if round.closing)
+    counts = [*filter(None, earlier), blockers]
     return len(counts) - 1 - counts.index(min(counts))

@@ -1,12 +1,13 @@
 """Checking a caller's arguments and sorting them into facts and prose."""
 
 from collections.abc import Mapping, Sequence
+from hashlib import sha256
 from typing import Annotated, Any, Literal
 
 import orjson
 from pydantic import BeforeValidator, Field
 
-from ledger.errors import InvalidInput
+from ledger.errors import InvalidInput, UnreadableAnswer
 from ledger.protocol import limits
 from ledger.protocol.categories import ReworkCategory
 from ledger.protocol.events import RULES_VERSION, Command, Facts
@@ -164,18 +165,30 @@ def review_parts(review: ReviewDecision, facts: Facts) -> tuple[Facts, Facts]:
     if review.evidence:
         facts["evidence_count"] = len(review.evidence)
     if review.issues:
-        facts["issues"] = [_split(issue, {})[0] for issue in review.issues]
-        if any(changes := [issue.requested_change for issue in review.issues]):
-            prose["issue_changes"] = changes
+        parts = [_split(issue, {}) for issue in review.issues]
+        facts["issues"] = [issue | _subject_digest(text.get("subject")) for issue, text in parts]
+        if any(text for _, text in parts):
+            prose["issues"] = [text for _, text in parts]
     return facts, prose
+
+
+def _subject_digest(subject: str | None) -> Facts:
+    """A subject may quote anything, so it is prose. Issues are matched by this, which outlives a redaction."""
+    return {"subject_digest": sha256(subject.encode()).hexdigest()[:16]} if subject else {}
+
+
+def issue_at(facts: Facts, prose: Facts, position: int) -> Facts:
+    """The fields of one of a review's issues."""
+    issue: Facts = facts["issues"][position] | (prose["issues"][position] if "issues" in prose else {})
+    issue.pop("subject_digest", None)
+    return issue
 
 
 def review_from_parts(facts: Facts, prose: Facts) -> ReviewDecision:
     """The inverse of `review_parts`."""
     fields = {key: value for key, value in (facts | prose).items() if key in _REVIEW_FIELDS}
-    if "issue_changes" in prose:
-        pairs = zip(facts["issues"], prose["issue_changes"], strict=True)
-        fields["issues"] = [issue | {"requested_change": change} for issue, change in pairs]
+    if "issues" in facts:
+        fields["issues"] = [issue_at(facts, prose, position) for position in range(len(facts["issues"]))]
     return ReviewDecision(**fields)
 
 
@@ -193,7 +206,8 @@ def submit_review(review: ReviewDecision, round: int | None = None, supersedes: 
 
 def record_review_error(reviewer_agent_id: str, error: str | BaseException, round: int | None = None) -> Command:
     if isinstance(error, BaseException):
-        error = f"{type(error).__name__}: {error}".removesuffix(": ")[: limits.TEXT_LENGTH]
+        answer = f"\nThe answer: {error.answer}" if isinstance(error, UnreadableAnswer) else ""
+        error = f"{type(error).__name__}: {error}{answer}".removesuffix(": ")[: limits.TEXT_LENGTH]
     return _command("review.errored", ReviewError(reviewer_agent_id=reviewer_agent_id, error=error), round)
 
 

@@ -7,7 +7,7 @@ from ledger.protocol.arbitration import objects
 from ledger.protocol.closing import decide_close
 from ledger.protocol.events import Command, Event, Facts, present
 from ledger.protocol.evolve import evolve
-from ledger.protocol.rework import corrected, order_rework, usable_targets
+from ledger.protocol.rework import corrected, rework_by_a_person, usable_targets
 from ledger.protocol.state import RunState
 
 
@@ -44,7 +44,7 @@ def _open_round(state: RunState, command: Command) -> list[Event]:
         raise WrongRound(
             f"Round {number} of run {state.run_id!r} cannot open: the run is in round {state.round}, with status "
             f"{state.status!r}{f' ({state.reason})' if state.reason else ''}. Nothing was written. "
-            "The next round opens only after a rework was ordered."
+            "A round opens only after a rework, and that takes a rejection that names a task, as in affected_tasks."
         )
     derived: Facts = {"status": "reviewing"} if opened else {}
     if "tasks" in command.facts:
@@ -95,7 +95,7 @@ def _submit_review(state: RunState, command: Command) -> list[Event]:
     review = command.facts
     derived = _standing(_why_uncounted(state, review))
     if "issues" in review:
-        derived["issue_ids"] = state.issues.identify(review["issues"], review["round"])
+        derived["issue_ids"] = state.issues.identify(review, derived["counted"])
     if derived["counted"]:
         if earlier := state.rounds[-1].votes.get(review["reviewer_agent_id"]):
             derived["replaces"] = earlier[0]
@@ -153,7 +153,7 @@ def _record_human_decision(state: RunState, command: Command) -> list[Event]:
         raise InvalidInput(
             f"Run {state.run_id!r} cannot rework targets={named[:20]}. Nothing was written. Name at least one {choice}."
         )
-    return [decided, *(event for target in targets for event in order_rework(state, target, [decided], False))]
+    return [decided, *rework_by_a_person(state, targets, decided)]
 
 
 def _record_release(state: RunState, command: Command) -> list[Event]:

@@ -5,10 +5,10 @@ The state is changed in place: a copy for each event would make a run of thousan
 
 from collections.abc import Callable
 
-from ledger.protocol.arbitration import objects
+from ledger.protocol.arbitration import objects, tasks_named
 from ledger.protocol.events import Event
 from ledger.protocol.policy import recorded_policy
-from ledger.protocol.state import Rework, Round, RunState
+from ledger.protocol.state import Rework, Round, RunState, reassigned
 
 
 def evolve(state: RunState, event: Event) -> None:
@@ -40,13 +40,14 @@ def _round_opened(state: RunState, event: Event) -> None:
         Round(facts["round"], state.seq, event, facts.get("artifact"), panel, panel.copy(), state.issues.open.copy())
     )
     if "tasks" in facts:
-        state.tasks = state.tasks | facts["tasks"]
+        state.tasks = reassigned(state.tasks, event)
 
 
 def _check_recorded(state: RunState, event: Event) -> None:
     facts = event.facts
     if facts["counted"]:
         state.rounds[-1].checks.append(event)
+        state.rounds[-1].named_tasks |= tasks_named(facts)
     if not facts["passed"]:
         state.required_checks.setdefault(facts["criterion"], facts["round"] + 1)
 
@@ -65,6 +66,8 @@ def _review_submitted(state: RunState, event: Event) -> None:
         round.objectors.discard(reviewer)
     round.votes[reviewer] = (state.seq, event)
     round.unanswered.pop(reviewer, None)
+    if facts["verdict"] == "fail" or "issues" in facts:
+        round.named_tasks |= tasks_named(facts)
     if round.artifact is None:
         round.artifact = facts.get("artifact")
     if "issues" in facts:

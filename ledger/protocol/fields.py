@@ -3,7 +3,7 @@
 import re
 import reprlib
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -24,12 +24,13 @@ PROSE_FIELDS = frozenset(
         "reason",
         "requested_change",
         "requested_changes",
+        "subject",
         "summary",
     }
 )
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_ID_RULE = f"an id is 1 to {limits.ID_LENGTH} characters with no control character"
+_ID_RULE = f"an id is a str of 1 to {limits.ID_LENGTH} characters with no control character"
 _is_id = re.compile(f"[^\0-\x1f\x7f-\x9f\ud800-\udfff]{{1,{limits.ID_LENGTH}}}").fullmatch
 
 _short = reprlib.Repr()
@@ -55,6 +56,12 @@ def check_id(name: str, value: object) -> str:
     if isinstance(value, str) and _is_id(value):
         return value
     raise InvalidInput(f"{name} is {quoted(value)}, but {_ID_RULE}.")
+
+
+def check_seconds(name: str, value: object) -> float:
+    if isinstance(value, int | float) and not isinstance(value, bool) and 0 < value <= 1e6:
+        return float(value)
+    raise InvalidInput(f"{name} is {quoted(value)}, but should be a positive number of seconds.")
 
 
 Id = Annotated[str, Field(strict=True, min_length=1, max_length=limits.ID_LENGTH, pattern=r"^\P{Cc}*$")]
@@ -105,6 +112,10 @@ class Model(BaseModel):
 
     # Tells pydantic that this is its own constructor, so nested models report their errors by path.
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """Unlike pydantic's, this copy is validated: a bad value that got stored could never be taken back."""
+        return type(self)(**{name: getattr(self, name) for name in self.model_fields_set} | dict(update or {}))
 
     def to_dict(self) -> dict[str, Any]:
         """Every field, as JSON would hold it."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import NamedTuple
 
+from ledger.protocol.commands import issue_at
 from ledger.protocol.events import Event, Facts
 from ledger.protocol.reviews import ReviewIssue
 
@@ -12,7 +13,7 @@ _Key = tuple[str, str]
 
 
 def _key(issue: Facts) -> _Key:
-    return issue["criterion"], issue.get("subject", "")
+    return issue["criterion"], issue.get("subject_digest", "")
 
 
 class Mention(NamedTuple):
@@ -32,24 +33,29 @@ class Issues:
     open: dict[str, tuple[Mention, ...]] = field(default_factory=dict)
     ids: dict[_Key, str] = field(default_factory=dict)
     first_rounds: dict[str, int] = field(default_factory=dict)
+    renamed: dict[tuple[str, str], str] = field(default_factory=dict)  # by reviewer and the id that it gave
     _shown: dict[str, ReviewIssue] = field(default_factory=dict)
     _stale: dict[str, None] = field(default_factory=dict)
 
     def copy(self) -> "Issues":
-        return Issues(self.open.copy(), self.ids.copy(), self.first_rounds.copy(), {}, dict.fromkeys(self.open))
+        kept = (self.open.copy(), self.ids.copy(), self.first_rounds.copy(), self.renamed.copy())
+        return Issues(*kept, {}, dict.fromkeys(self.open))
 
-    def identify(self, issues: list[Facts], round: int) -> list[str]:
-        """An id for each issue: that of the issue it restates, else its own, else one made from what it says."""
+    def _meant(self, review: Facts, given: str) -> str:
+        """Reviewers do not see each other, so two may give one id to different issues. Each goes on meaning its own."""
+        return self.renamed.get((review["reviewer_agent_id"], given), given)
+
+    def identify(self, review: Facts, counted: bool) -> list[str]:
+        """An id for each issue: that of the issue it restates, else its own if that is free, else a made one."""
         new: dict[_Key, str] = {}
         ids = []
-        for issue in issues:
-            key, given = _key(issue), issue.get("id", "")
-            if self.first_rounds.get(given, round) < round:
+        for issue in review["issues"]:
+            key, given = _key(issue), self._meant(review, issue.get("id", ""))
+            if self.first_rounds.get(given, review["round"]) < review["round"]:
                 ids.append(given)
                 continue
             if key not in self.ids and key not in new:
-                # Reviewers do not see each other, so two may give the same id to different issues in one round.
-                free = given and given not in self.first_rounds and given not in new.values()
+                free = counted and given and given not in self.first_rounds and given not in new.values()
                 new[key] = given if free else "i-" + sha256("\0".join(key).encode()).hexdigest()[:10]
             ids.append(self.ids.get(key) or new[key])
         return ids
@@ -61,6 +67,8 @@ class Issues:
             self.open[issue_id] = (*self.open.get(issue_id, ()), mention)
             self.ids.setdefault(_key(mention.issue), issue_id)
             self.first_rounds.setdefault(issue_id, round)
+            if mention.issue.get("id", issue_id) != issue_id:
+                self.renamed[review.facts["reviewer_agent_id"], mention.issue["id"]] = issue_id
             self._stale[issue_id] = None
 
     def withdraw(self, review: Event) -> None:
@@ -83,13 +91,12 @@ class Issues:
         """The earlier issues that a round's counted reviews resolve. Silence from others resolves nothing."""
         if not self.open:
             return []
-        listed = {issue_id for vote in votes.values() for issue_id in vote.get("resolved_issue_ids", ())}
+        listed = {self._meant(vote, given) for vote in votes.values() for given in vote.get("resolved_issue_ids", ())}
         passed = {reviewer for reviewer, vote in votes.items() if vote["verdict"] == "pass"}
         return [
             issue_id
             for issue_id, mentions in self.open.items()
-            if mentions[-1].round < round
-            and (issue_id in listed or all(m.review.facts["reviewer_agent_id"] in passed for m in mentions))
+            if mentions[-1].round < round and (issue_id in listed or _raisers(mentions) <= passed)
         ]
 
     def blocking(self) -> Iterator[str]:
@@ -105,10 +112,15 @@ class Issues:
 
 
 def as_last_stated(issue_id: str, mentions: tuple[Mention, ...]) -> ReviewIssue:
-    last = mentions[-1]
-    changes = last.review.prose.get("issue_changes")
-    stated: Facts = last.issue | {"id": issue_id, "blocking": _blocks(mentions)}
-    return ReviewIssue(**stated, requested_change=changes[last.position] if changes else "")
+    _, review, position = mentions[-1]
+    standing: Facts = {"id": issue_id, "blocking": _blocks(mentions)}
+    return ReviewIssue(**issue_at(review.facts, review.prose, position) | standing)
+
+
+def _raisers(mentions: tuple[Mention, ...]) -> set[str]:
+    """Everyone who said that it blocks, or else the first to raise it."""
+    blocking = [mention for mention in mentions if mention.issue["blocking"]]
+    return {mention.review.facts["reviewer_agent_id"] for mention in blocking or mentions[:1]}
 
 
 def _blocks(mentions: tuple[Mention, ...]) -> bool:

@@ -69,5 +69,7 @@ def _same_as_latest(state: RunState, command: Command) -> Event | None:
     for seq in range(state.seq, 0, -1):
         event = state.history[seq - 1]
         if event.type == command.type and (event.facts.get("target_task_id"), event.facts["round"]) == (target, round):
-            return _same_terms(state, command, seq)
+            # What shipped before acceptance may ship again after it, and that is news.
+            newly_approved = event.facts.get("approved") is False and state.status == "accepted"
+            return None if newly_approved else _same_terms(state, command, seq)
     return None

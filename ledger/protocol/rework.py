@@ -1,13 +1,15 @@
 """Ordering rework, and saying whose fault it was."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 
 from ledger.protocol import limits
-from ledger.protocol.arbitration import objects, targets_of
-from ledger.protocol.categories import Matches, ReworkCategory, leading_category
+from ledger.protocol.arbitration import objects, tasks_named
+from ledger.protocol.categories import Found, Matches, ReworkCategory, by_category, leading_category
+from ledger.protocol.commands import issue_at
 from ledger.protocol.events import Event, Facts, present
 from ledger.protocol.fields import Model
-from ledger.protocol.state import Rework, RunState
+from ledger.protocol.state import Rework, RunState, reassigned
 
 # The facts of `rework.attributed` that were read from free text, so that a redacted run cannot recompute them.
 CLASSIFICATION = ("root_cause", "basis", "keywords", "category_without_disagreement")
@@ -33,25 +35,35 @@ def rework_after_vote(
     state: RunState, targets: list[str], reviews: Sequence[Event], failed_checks: Sequence[Event], disagreement: bool
 ) -> Iterator[Event]:
     named_by: dict[str, list[Event]] = {}
-    for review in reviews:
-        for task in targets_of([review.facts]):
-            named_by.setdefault(task, []).append(review)
-    for check in failed_checks:
-        for task in dict.fromkeys(check.facts.get("affected_tasks", ())):
-            named_by.setdefault(task, []).append(check)
+    for cause in (*reviews, *failed_checks):
+        for task in tasks_named(cause.facts):
+            named_by.setdefault(task, []).append(cause)
+    objections = [*(review for review in reviews if objects(review.facts)), *failed_checks]
+    keywords_in = cache(state.policy.vocabulary().found)  # One review can name many tasks.
     for target in targets:
-        causes = named_by.get(target) or [*(review for review in reviews if objects(review.facts)), *failed_checks]
-        yield from order_rework(state, target, causes, disagreement, implied=target not in named_by)
+        causes = named_by.get(target, objections)
+        yield from _order(state, target, causes, disagreement, keywords_in, implied=target not in named_by)
 
 
-def order_rework(
-    state: RunState, target: str, causes: Sequence[Event], disagreement: bool, implied: bool = False
+def rework_by_a_person(state: RunState, targets: list[str], decision: Event) -> Iterator[Event]:
+    keywords_in = cache(state.policy.vocabulary().found)
+    for target in targets:
+        yield from _order(state, target, [decision], False, keywords_in, implied=False)
+
+
+def _order(
+    state: RunState,
+    target: str,
+    causes: Sequence[Event],
+    disagreement: bool,
+    keywords_in: Callable[[str], Found],
+    implied: bool,
 ) -> tuple[Event, Event]:
     """The request and its attribution, from the reviews, checks or human decision that caused it."""
-    statements = (statement for cause in causes for statement in _statements(cause, None if implied else target))
-    reason = "; ".join(dict.fromkeys(filter(None, statements)))
+    said = (statement for cause in causes for statement in _statements(cause, None if implied else target))
+    statements = list(dict.fromkeys(filter(None, said)))
     evidence = list(dict.fromkeys(item for cause in causes for item in cause.prose.get("evidence", ())))
-    matches = state.policy.vocabulary().matches("\n".join((reason, *evidence)))
+    matches = by_category(set().union(*map(keywords_in, statements + evidence)))
     source = _first(causes, "source_task_id") or target
     where = {"round": state.round, "artifact": state.artifact, "target_task_id": target}
     requested = present(**where, agent_id=state.tasks.get(target))
@@ -64,7 +76,7 @@ def order_rework(
         failed_checks=list(dict.fromkeys(c.facts["criterion"] for c in causes if c.type == "check.recorded")),
     )
     # The causes hold the whole text. The copy is bounded, or a large panel naming many tasks would multiply it.
-    prose = present(rework_reason=_shortened(reason), evidence=[_shortened(item) for item in evidence[:20]])
+    prose = present(rework_reason="; ".join(_shortened(statements)), evidence=_shortened(evidence))
     return Event("rework.requested", requested, {}), Event("rework.attributed", attributed, prose)
 
 
@@ -86,12 +98,18 @@ def _agent_of(state: RunState, task: str, rework: Rework) -> str | None:
     """Who held the task when the rework was ordered. It may have been reassigned since."""
     held = state.history[0].facts.get("tasks", {})
     for round in state.rounds[: rework.attribution.facts["round"]]:
-        held = held | round.opening.facts.get("tasks", {})
+        held = reassigned(held, round.opening)
     return held.get(task)  # type: ignore[no-any-return]
 
 
-def _shortened(text: str) -> str:
-    return text if len(text) <= limits.REASON_LENGTH else text[: limits.REASON_LENGTH - 1] + "…"
+def _shortened(texts: list[str]) -> list[str]:
+    kept, room = list[str](), limits.REASON_LENGTH
+    for text in texts:
+        if len(text) > room:
+            return [*kept, text[:room] + "…"]
+        kept.append(text)
+        room -= len(text)
+    return kept
 
 
 def _first(causes: Sequence[Event], key: str) -> str | None:
@@ -103,11 +121,12 @@ def _statements(cause: Event, target: str | None) -> Iterator[str]:
     yield prose.get("summary") or prose.get("reason", "")
     yield _joined(facts.get("criterion"), prose.get("detail"))
     yield from facts.get("failed_criteria", ())
+    yield from (f"missing evidence {missing}" for missing in facts.get("missing_evidence_ids", ()))
     yield from prose.get("requested_changes", ())
-    changes = prose.get("issue_changes")
     for position, issue in enumerate(facts.get("issues", ())):
         if issue["blocking"] and (target is None or issue.get("task_id", target) == target):
-            yield _joined(issue["criterion"], issue.get("subject"), changes and changes[position])
+            stated = issue_at(facts, prose, position)
+            yield _joined(stated["criterion"], stated.get("subject"), stated.get("requested_change"))
 
 
 def _joined(*parts: str | None) -> str:

@@ -15,6 +15,11 @@ Status = Literal["reviewing", "rework", "accepted", "human_review", "failed"]
 _DEFAULT_POLICY = Policy()
 
 
+def reassigned(tasks: Facts, opening: Event) -> Facts:
+    """The tasks after a round's opening. Listing a task again without its agent does not make the agent unknown."""
+    return tasks | {task: agent or tasks.get(task) for task, agent in opening.facts.get("tasks", {}).items()}
+
+
 @dataclass(slots=True)
 class Round:
     number: int
@@ -27,6 +32,7 @@ class Round:
     votes: dict[str, tuple[int, Event]] = field(default_factory=dict)  # reviewer: seq and review
     objectors: set[str] = field(default_factory=set)  # reviewers whose uncounted duplicate objects
     checks: list[Event] = field(default_factory=list)
+    named_tasks: frozenset[str] = frozenset()
     closing: Facts | None = None
     # Built once for the steps that show them.
     shown_carried: tuple[ReviewIssue, ...] = ()

@@ -65,6 +65,7 @@ class Step(Result):
     checks: tuple[Check, ...]
     waiting_for: tuple[str, ...]
     contested: bool
+    redacted: bool  # the latest round's text was erased
     rework_count: int
     total_tasks: int
     closed_rounds: int
@@ -86,6 +87,8 @@ def step_of(state: RunState, events: tuple[RecordedEvent, ...] = (), answer: Eve
     """`answer` is the review, check or error that the call recorded or repeated."""
     round = state.rounds[-1] if state.rounds else None
     standing = answer.facts if answer else {}
+    if answer and not events and _superseded(state, answer):
+        standing = {"counted": False, "uncounted_reason": "superseded"}
     return Step(
         state.run_id,
         state.status,
@@ -100,6 +103,7 @@ def step_of(state: RunState, events: tuple[RecordedEvent, ...] = (), answer: Eve
         _checks(state) if round and round.checks else (),
         tuple(round.unanswered) if round and state.status == "reviewing" else (),
         state.contested,
+        state.redacted_at > (round.seq if round else 0),
         len(state.reworks),
         len(state.tasks),
         state.closed_rounds,
@@ -107,6 +111,13 @@ def step_of(state: RunState, events: tuple[RecordedEvent, ...] = (), answer: Eve
         standing.get("counted"),
         standing.get("uncounted_reason"),
     )
+
+
+def _superseded(state: RunState, answer: Event) -> bool:
+    if answer.type != "review.submitted" or not answer.facts["counted"]:
+        return False
+    _, vote = state.rounds[answer.facts["round"] - 1].votes[answer.facts["reviewer_agent_id"]]
+    return vote is not answer
 
 
 def _carried_issues(state: RunState) -> tuple[ReviewIssue, ...]:

@@ -84,7 +84,7 @@ def _verdict(name: str, value: Any) -> str:
     if verdict := (type(value) is str and _VERDICTS.get(value)) or _VERDICTS.get(_token(value) or ""):
         return verdict
     shown = quoted(value) if not isinstance(value, dict | list) and len(quoted(value)) <= 30 else "not one word"
-    raise InvalidInput(f"{name} is {shown}, but should be 'pass' or 'fail'.")
+    raise InvalidInput(f"{name} is {shown}, but should be {'true or false' if name == 'approved' else 'pass or fail'}.")
 
 
 def _flag(name: str, value: Any) -> Any:

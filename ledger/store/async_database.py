@@ -22,18 +22,22 @@ T = TypeVar("T")
 class _Lock:
     def __init__(self) -> None:
         self._lock = asyncio.Lock()
+        self._waiting = 0  # `locked()` is false while the lock passes from one waiter to the next.
 
     def acquire(self, *, timeout: float) -> bool:
-        if not self._lock.locked():
+        if not self._waiting and not self._lock.locked():
             return await_only(self._lock.acquire())
         return timeout > 0 and await_only(self._wait(timeout))
 
     async def _wait(self, timeout: float) -> bool:
+        self._waiting += 1
         try:
             async with asyncio.timeout(timeout):
                 return await self._lock.acquire()
         except TimeoutError:
             return False
+        finally:
+            self._waiting -= 1
 
     def release(self) -> None:
         self._lock.release()
@@ -44,8 +48,8 @@ class AsyncDatabase(Database):
         options = engine_options(url, pool_size, self.timeout)
         return create_async_engine(**options, pool_reset_on_return=None).sync_engine
 
-    def wait(self, driver: Any, exchange: PQGen[T], limit: float) -> T:
-        return await_only(driver.wait(exchange, interval=limit, timeout=limit))  # type: ignore[no-any-return]
+    def resolve(self, outcome: Any) -> Any:
+        return await_only(outcome)
 
     def sleep(self, seconds: float) -> None:
         await_only(asyncio.sleep(seconds))
@@ -60,6 +64,7 @@ class Bridge(Database):
     def __init__(self, database: AsyncDatabase) -> None:
         super().__init__(database.engine, database.timeout)
         self._database = database
+        self._has_connected = database._has_connected
         self._takers = database._takers
         self._loop = asyncio.get_running_loop()
         self.cancelled = False

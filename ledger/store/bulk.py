@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from ledger.errors import DatabaseError
 from ledger.protocol.events import Event
 from ledger.store.database import Database
-from ledger.store.failures import SCHEMA_VERSION, DuplicateKey, Interrupted
+from ledger.store.failures import SCHEMA_VERSION
 from ledger.store.records import COLUMNS, batch_lines, by_run, records
 from ledger.store.streams import Stream
 
@@ -51,6 +52,6 @@ class NewRuns:
                     f"SELECT ledger.append_runs('{SCHEMA_VERSION}', $1::text[], $2::integer[], $3::text)",
                     (self.run_ids, self.counts, b"\n".join(self.parts).decode()),
                 )
-        except (DuplicateKey, Interrupted):
+        except DatabaseError:  # If the cause lasts, the caller meets it again when it appends run by run.
             return False
         return True

@@ -8,7 +8,7 @@ from typing import Protocol
 from ledger.errors import InvalidInput, Unavailable, UnknownRun
 from ledger.protocol import commands
 from ledger.protocol.admission import admit
-from ledger.protocol.events import Command, Event
+from ledger.protocol.events import Command, Event, command_behind
 from ledger.protocol.step import RecordedEvent, Step, step_of
 from ledger.store.connection import Session
 from ledger.store.database import Database, Lock
@@ -32,19 +32,24 @@ class Executor(Protocol):
 class Call:
     """One command on its way into one run."""
 
-    __slots__ = ("_command", "_stream", "_written", "unanswered")
+    __slots__ = ("_command", "_result", "_sending", "_stream", "_written", "unanswered")
 
     def __init__(self, stream: Stream, command: Command) -> None:
         self._stream = stream
         self._command = command
         self._written: tuple[RecordedEvent, ...] = ()
+        self._sending: Event | None = None
+        self._result: Step | None = None
         self.unanswered: list[tuple[int, list[bytes]]] = []  # appends that may or may not have committed
 
     def attempt(self, session: Session, catch_up: bool, lock: bool = False) -> Step | None:
         """The step, or None if the run has moved, or may have, since we last read it."""
         stream = self._stream
-        if catch_up and (step := self._recovered(stream.catch_up(session, lock))):
-            return step
+        if catch_up and not self._result:
+            # It is kept, since a later catch-up would not show those events again.
+            self._result = self._recovered(stream.catch_up(session, lock))
+        if self._result:
+            return self._result
         try:
             try:
                 return self._decide(session, confirmed=catch_up)
@@ -57,6 +62,8 @@ class Call:
             if stream.sent:
                 self.unanswered.append(stream.sent)
                 stream.sent = None
+                if self._sending:  # The retry is for the round that this try was for.
+                    self._command = command_behind(self._sending)
 
     def _decide(self, session: Session, confirmed: bool) -> Step | None:
         stream, command = self._stream, self._command
@@ -72,8 +79,8 @@ class Call:
             raise
         if not events:
             return step_of(stream.state, self._written, original) if confirmed else None
-        written = self._written + stream.append(session, events)
-        return step_of(stream.state, written, next(event for event in events if event.type == command.type))
+        self._sending = own = next(event for event in events if event.type == command.type)
+        return step_of(stream.state, self._written + stream.append(session, events), own)
 
     def _recovered(self, news: list[Record]) -> Step | None:
         """The step of an append whose reply was lost, if it did commit."""

@@ -1,17 +1,21 @@
 """A pool of connections, on which no call waits without a time limit."""
 
+import math
 import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, Protocol, TypeVar
 from weakref import WeakSet
 
+import psycopg
 from psycopg.abc import PQGen
-from sqlalchemy import Engine, PoolProxiedConnection, create_engine
+from sqlalchemy import Engine, PoolProxiedConnection, create_engine, event
 
 from ledger.errors import InvalidInput, Unavailable
+from ledger.protocol.fields import check_seconds
 from ledger.store.connection import Connection, Rows, Session
 from ledger.store.failures import DRIVER_ERRORS, Interrupted, translated
 from ledger.store.urls import connection_parameters
@@ -30,7 +34,7 @@ class Lock(Protocol):
 def engine_options(url: object, pool_size: int = 10, timeout: float = 30) -> dict[str, Any]:
     if type(pool_size) is not int or pool_size < 1:
         raise InvalidInput(f"pool_size is {pool_size!r}, but should be a whole number from 1 up.")
-    parameters = connection_parameters(url)
+    parameters = connection_parameters(url, connect_timeout=min(math.ceil(timeout), 10))
     return {
         "url": "postgresql+psycopg://",
         "connect_args": parameters | {"prepare_threshold": None},
@@ -42,17 +46,22 @@ def engine_options(url: object, pool_size: int = 10, timeout: float = 30) -> dic
     }
 
 
+def _limit_waits(limit: float, _: object, record: Any) -> None:
+    """SQLAlchemy asks a new server some questions of its own, and sets them no time limit."""
+    record.driver_connection.wait = partial(record.driver_connection.wait, timeout=limit)
+
+
 class Database(Session):
     def __init__(self, target: str | Engine, timeout: float = 30, pool_size: int = 10) -> None:
-        if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not 0 < timeout <= 1e6:
-            raise InvalidInput(f"timeout is {timeout!r}, but should be a positive number of seconds.")
-        self.timeout = float(timeout)
+        self.timeout = check_seconds("timeout", timeout)
         self.owned = not isinstance(target, Engine)
         self.engine = target if isinstance(target, Engine) else self._create_engine(target, pool_size)
         if self.engine.dialect.driver != "psycopg":
             raise InvalidInput(
                 f"The engine's driver is {self.engine.dialect.driver}. Pass a postgresql+psycopg:// engine, or a URL."
             )
+        if self.owned:
+            event.listen(self.engine, "connect", partial(_limit_waits, self.timeout), insert=True)
         self.forks = 0
         self._has_connected = False
         self._spare: list[Connection] = []
@@ -73,7 +82,7 @@ class Database(Session):
             failure = translated(error)
             if isinstance(failure, Interrupted):
                 if not self._has_connected:  # More likely a wrong URL than an outage, so say so at once.
-                    raise Unavailable(failure.cause) from None
+                    raise Unavailable(f"{failure.cause}. Check the URL, and that the server is up.") from None
                 self.sleep(0.1)
             raise failure from None
         finally:
@@ -165,7 +174,18 @@ class Database(Session):
             pooled.invalidate()
 
     def wait(self, driver: Any, exchange: PQGen[T], limit: float) -> T:
-        return driver.wait(exchange, timeout=limit)  # type: ignore[no-any-return]
+        try:
+            return self.resolve(driver.wait(exchange, timeout=limit))  # type: ignore[no-any-return]
+        except psycopg.OperationalError:
+            # A backend that waits for a lock would not notice that we have gone, and would write later.
+            if driver.pgconn.transaction_status == psycopg.pq.TransactionStatus.ACTIVE:
+                with suppress(psycopg.Error):
+                    self.resolve(driver.cancel_safe(timeout=min(limit, 2)))
+            raise
+
+    def resolve(self, outcome: Any) -> Any:
+        """The value of a call to the driver."""
+        return outcome
 
     def sleep(self, seconds: float) -> None:
         time.sleep(seconds)

@@ -1,8 +1,9 @@
 """Creating and upgrading the schema: revisions first, then the projection files that changed."""
 
+import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import Connection, create_engine
@@ -12,10 +13,12 @@ from ledger.protocol.step import Result
 from ledger.store import citus as sharding
 from ledger.store.database import Database, engine_options
 from ledger.store.failures import DRIVER_ERRORS, SCHEMA_VERSION, translated, wrong_schema
-from ledger.store.projections import ROOT, fill_functions, projections, tables
+from ledger.store.projections import ROOT, installables, projections, tables
 from ledger.store.rebuild import rebuild
 
 _MIGRATION_LOCK = 0x7265_7669_6577  # "review"
+_TRIES = 30
+_LOCK_FAILURES = ("55P03", "40P01")
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ def is_current(url: str) -> bool:
             installed = database.rows("SELECT name, digest FROM ledger_private.projection_files WHERE filled")
         except SchemaError:
             return False
-    return {(projection.name, projection.digest) for projection in projections()} <= set(installed)
+    return {(projection.name, projection.digest) for projection in installables()} <= set(installed)
 
 
 def migrate_with(
@@ -65,33 +68,52 @@ def migrate_with(
 ) -> Migrated:
     engine = create_engine(**engine_options(url), isolation_level="READ COMMITTED")
     try:
-        # One transaction, so a migration that is killed leaves the schema as it was.
-        with engine.connect() as connection:
-            _run(connection, "SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL lock_timeout = '10min'")
-            _run(connection, f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK}); SET LOCAL lock_timeout = '30s'")
-            before = _installed_version(connection)
-            distributed = sharding.prepare(connection, citus)
-            if before is None:
-                _run(connection, "CREATE SCHEMA ledger_private")
-            run_revisions(connection)
-            if look_only:
-                return Migrated(before or "", False, ())
-            changed = _install_projections(connection) or before != SCHEMA_VERSION
-            if distributed:
-                changed |= sharding.distribute(connection)
-            missing = _grant_roles(connection)
-            unfilled = list(
-                _run(connection, "SELECT name FROM ledger_private.projection_files WHERE NOT filled").scalars()
-            )
-            connection.commit()
-    except DRIVER_ERRORS as error:
-        raise _failure(error) from None
+        for tries_left in reversed(range(_TRIES)):
+            try:
+                # One transaction, so a migration that is killed leaves the schema as it was.
+                with engine.connect() as connection:
+                    migrated = _migrate(connection, run_revisions, citus, look_only)
+                break
+            except DRIVER_ERRORS as error:
+                if not tries_left or getattr(getattr(error, "orig", None), "sqlstate", None) not in _LOCK_FAILURES:
+                    raise _failure(error) from None
+                time.sleep(1)
     finally:
         engine.dispose()
-    if unfilled:
-        with closing(Database(url)) as database:
-            rebuild(database, only=unfilled)
-    return Migrated(SCHEMA_VERSION, changed or bool(unfilled), missing)
+    return migrated if look_only or not _fill_changed_projections(url) else replace(migrated, changed=True)
+
+
+def _migrate(
+    connection: Connection, run_revisions: Callable[[Connection], None], citus: bool, look_only: bool
+) -> Migrated:
+    _run(connection, "SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL lock_timeout = '10min'")
+    # Writers queue behind our locks, so we give way to a long reader after a second, and try again.
+    _run(connection, f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK}); SET LOCAL lock_timeout = '1s'")
+    before = _installed_version(connection)
+    distributed = sharding.prepare(connection, citus)
+    if before is None:
+        _run(connection, "CREATE SCHEMA ledger_private")
+    run_revisions(connection)
+    if look_only:
+        return Migrated(before or "", False, ())
+    changed = _install_projections(connection) or before != SCHEMA_VERSION
+    if distributed:
+        changed |= sharding.distribute(connection)
+    missing_roles = _grant_roles(connection)
+    connection.commit()
+    return Migrated(SCHEMA_VERSION, changed, missing_roles)
+
+
+def _fill_changed_projections(url: str) -> bool:
+    with closing(Database(url)) as database:
+        unfilled: dict[str, str] = dict(
+            database.rows("SELECT name, digest FROM ledger_private.projection_files WHERE NOT filled")
+        )
+        if unfilled:
+            rebuild(database, only=list(unfilled))
+            filled = "UPDATE ledger_private.projection_files SET filled = true WHERE digest = ANY ($1)"
+            database.rows(filled, [list(unfilled.values())])
+    return bool(unfilled)
 
 
 def _grant_roles(connection: Connection) -> tuple[str, ...]:
@@ -141,9 +163,8 @@ def _install_projections(connection: Connection) -> bool:
     version = _run(connection, "SELECT max(version_num) FROM ledger_private.ledger_version").scalar_one()
     if version != SCHEMA_VERSION:
         raise SchemaError(f"The projections need revision {SCHEMA_VERSION}. Nothing was changed. Upgrade to head.")
-    _run(connection, "LOCK ledger_private.projection_files IN SHARE UPDATE EXCLUSIVE MODE")
     installed = dict(_run(connection, "SELECT name, digest FROM ledger_private.projection_files").all())
-    changed = [projection for projection in projections() if installed.get(projection.name) != projection.digest]
+    changed = [projection for projection in installables() if installed.get(projection.name) != projection.digest]
     _run(
         connection,
         f"CREATE OR REPLACE FUNCTION ledger.schema_version() RETURNS text LANGUAGE sql STABLE RETURN '{version}'",
@@ -160,5 +181,4 @@ def _install_projections(connection: Connection) -> bool:
             "ON CONFLICT (name) DO UPDATE SET digest = excluded.digest, filled = excluded.filled",
             (projection.name, projection.digest, empty or projection.name not in (*tables(), "undecided")),
         )
-    _run(connection, fill_functions())
     return True

@@ -82,7 +82,12 @@ END
 $$;"""
 
 
-def fill_functions() -> str:
+def installables() -> list[Projection]:
+    """All that `migrate` keeps current by its digest."""
+    return [*projections(), Projection("fill_functions", _fill_functions())]
+
+
+def _fill_functions() -> str:
     arguments = "after_seq integer, types text[]"
     return _fill_function(f"fill_run(run text, {arguments})", "run_id = run") + _fill_function(
         f"fill_runs(runs text[], {arguments})", "run_id = ANY (runs)"

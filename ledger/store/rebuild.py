@@ -8,7 +8,7 @@ from ledger.parallel import map_ahead
 from ledger.protocol.step import Result
 from ledger.store.connection import Session
 from ledger.store.database import Database
-from ledger.store.failures import BadData
+from ledger.store.failures import BadData, DuplicateKey, Interrupted
 from ledger.store.projections import tables
 from ledger.store.ranges import IN_RANGE, Progress, RunRange, no_progress, run_ranges
 
@@ -73,7 +73,12 @@ def stale_projections(session: Session, runs: RunRange) -> list[tuple[str, str]]
 
 
 def _count(session: Session, statement: str, params: Sequence[object]) -> int:
-    return int(session.rows(f"WITH changed AS ({statement} RETURNING 1) SELECT count(*) FROM changed", params)[0][0])
+    try:
+        return int(
+            session.rows(f"WITH changed AS ({statement} RETURNING 1) SELECT count(*) FROM changed", params)[0][0]
+        )
+    except DuplicateKey:
+        raise Interrupted("another rebuild is repairing the same runs.") from None
 
 
 def _repair(database: Database, names: Sequence[str], runs: RunRange) -> tuple[int, int, int]:
@@ -96,20 +101,18 @@ def _repair(database: Database, names: Sequence[str], runs: RunRange) -> tuple[i
 
 
 def rebuild(database: Database, progress: Progress = no_progress, only: Sequence[str] | None = None) -> Rebuilt:
-    """Each range of runs is repaired in one snapshot, which blocks neither readers nor writers."""
+    """Each range of runs is repaired in one snapshot, which blocks neither readers nor writers.
+
+    Of two rebuilds that meet in a range, one waits for the other's rows, fails, and then finds nothing left to do.
+    """
     names = _all_tables() if only is None else [name for name in _all_tables() if name in only]
     removed = added = 0
-    with database.transaction("ISOLATION LEVEL READ COMMITTED") as guard, ThreadPoolExecutor(_WORKERS) as pool:
-        # Two rebuilds, or a rebuild and a migration, take turns.
-        guard.rows("LOCK ledger_private.projection_files IN SHARE UPDATE EXCLUSIVE MODE")
 
-        def repair(runs: RunRange) -> tuple[int, int, int]:
-            return database.retrying(lambda: _repair(database, names, runs))
+    def repair(runs: RunRange) -> tuple[int, int, int]:
+        return database.retrying(lambda: _repair(database, names, runs))
 
-        for gone, new, events in map_ahead(pool, repair, run_ranges(guard, _RANGE_EVENTS), _WORKERS):
+    with ThreadPoolExecutor(_WORKERS) as pool:
+        for gone, new, events in map_ahead(pool, repair, run_ranges(database, _RANGE_EVENTS), _WORKERS):
             removed, added = removed + gone, added + new
             progress(events)
-        guard.rows(
-            "UPDATE ledger_private.projection_files SET filled = true WHERE NOT filled AND name = ANY ($1)", [names]
-        )
     return Rebuilt(removed, added)

@@ -28,7 +28,7 @@ class Delivery(RecordedEvent, Generic[T]):
 
 
 def subscribe(session: Session, name: str, types: Iterable[str]) -> None:
-    wanted = [] if isinstance(types, str) else sorted(set(types), key=str)
+    wanted = sorted(set(map(str, types))) if isinstance(types, Iterable) else []
     if not wanted or not EVENT_TYPES.issuperset(wanted):
         raise InvalidInput(f"types is {quoted(types)}, but should list some of: {', '.join(sorted(EVENT_TYPES))}.")
     [(registered,)] = session.rows(
@@ -55,8 +55,10 @@ def pending(session: Session, name: str, after: RecordedEvent | None) -> list[Re
 
 
 def acknowledge(session: Session, name: str, event: RecordedEvent) -> None:
+    if not isinstance(event, RecordedEvent):
+        raise InvalidInput(f"event is a {type(event).__name__}, but should be one that consume gave.")
     session.rows(
         "SELECT ledger.acknowledge(CAST($1 AS text), CAST($2 AS text), CAST($3 AS integer))",
-        (name, event.run_id, event.seq),
+        (check_id("name", name), event.run_id, event.seq),
         True,
     )

@@ -10,6 +10,7 @@ class Proxy:
     def __init__(self, folder, server):
         self.url = f"postgresql://ledger@/postgres?host={folder}&port=5432"
         self.cut_after = None  # The next request that holds these bytes gets through, and its reply does not.
+        self.skips = 0  # How many such requests to spare first.
         self.on_cut = lambda: None
         self.cuts = 0
         self.silent = False
@@ -36,7 +37,10 @@ class Proxy:
                         return
                     if source is client:
                         if (marker := self.cut_after) and marker in data:
-                            doomed, self.cut_after = True, None
+                            if self.skips:
+                                self.skips -= 1
+                            else:
+                                doomed, self.cut_after = True, None
                         server.sendall(data)
                     elif doomed:  # PostgreSQL answers only once it has committed.
                         self.on_cut()

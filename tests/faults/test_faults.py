@@ -49,3 +49,20 @@ def test_a_server_that_stops_answering_is_an_outage_that_says_whether_to_repeat(
     ]
     proxy.silent = False
     assert clients[0].submit_review("a", passed("a")).events == ()
+
+
+def test_a_second_lost_reply_during_recovery_doubles_nothing(proxy, connect):
+    client = connect(proxy.url)
+    client.open_run("r")
+    with Ledger(proxy.direct_url) as other:
+
+        def meanwhile():
+            proxy.on_cut = lambda: None
+            other.annotate("r", "fail")
+            proxy.cut_after = b"COMMIT\0"
+
+        other.annotate("r", note="First.")  # The client's first try conflicts, so it recovers under the lock.
+        proxy.cut_after, proxy.skips, proxy.on_cut = b"run.annotated\n", 1, meanwhile
+        client.annotate("r", "pass")
+    assert proxy.cuts == 2
+    assert column(proxy.direct_url, "SELECT verdict FROM ledger.annotations ORDER BY seq") == [None, "pass", "fail"]

@@ -20,7 +20,10 @@ def parse(answer, **known):
         ({"verdict": "Pass "}, passed("a")),
         ({"verdict": "approved", "approved": True, "evidence": None}, passed("a")),
         ('{"Approved": false, "affectedTasks": ["api", 7]}', failed("a", "api", "7")),
-        ('Here you go:\n```json\n{"verdict": "pass", "confidence": "85%"}\n```\nThanks', passed("a", confidence=0.85)),
+        (
+            'Here you go:\n```json\n{"verdict": "pass", "confidence": "85%"}\n```\nThanks',
+            passed("a", confidence=0.85, summary="Here you go: Thanks"),
+        ),
         ('```\n{"verdict": "fail", "summary": "see ```x```"}\n```', failed("a", summary="see ```x```")),
         (b'{"verdict": "pass", "summary": "\\ud800"}', passed("a", summary="\ufffd")),
         ({"verdict": "fail", "reasoning": "Why.", "affected_tasks": "api"}, failed("a", "api", summary="Why.")),
@@ -51,6 +54,7 @@ def test_an_untidy_answer_is_read_by_whole_tokens(answer, decision):
         '```json\n{"verdict": "pass"}\n```\nor\n```json\n{"verdict": "fail"}\n```',
         '```json\n{"verdict": "pass"}\n```\nActually {"verdict": "fail"}',
         '{"verdict": "pass", "summary": "cut o',
+        '```json\n{"verdict": "pass"}\n```\nCorrection: I missed one. Verdict: FAIL.',
         "PASS",
         '[{"verdict": "pass"}]',
         "[" * 100_000,
@@ -60,7 +64,7 @@ def test_an_untidy_answer_is_read_by_whole_tokens(answer, decision):
     ids=lambda answer: str(answer)[:60],
 )
 def test_anything_unclear_is_an_error(answer):
-    with pytest.raises(UnreadableAnswer, match="record_review_error"):
+    with pytest.raises(UnreadableAnswer, match="The answer of 'a' is unclear"):
         parse(answer)
 
 

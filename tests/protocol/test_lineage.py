@@ -103,3 +103,23 @@ def test_a_correction_changes_the_cause_and_not_the_count():
     assert run.events[-1].facts["introduced_by_agent_id"] == "coder-2"
     with pytest.raises(WrongRound, match=r"\[1, 2\]"):
         correct()
+
+
+def test_a_reviewer_who_resolves_its_own_issue_1_does_not_resolve_anothers():
+    run = Run()
+    run.round(*(failed(name, "api", issues=[ReviewIssue(criterion=name, id="1")]) for name in "ab"))
+    step = run.round(passed("b", resolved_issue_ids=["1"]), passed("c"))
+    assert (step.reason, [issue.criterion for issue in step.open_issues]) == ("unresolved_issues", ["a"])
+
+
+def test_an_issue_is_still_matched_by_its_subject_after_a_redaction():
+    run, issue_id = with_open_issue()
+    assert run.when(commands.redact("lead", "Asked to.")).open_issues[0].subject == ""
+    assert [issue.id for issue in run.round(failed("b", issues=[ISSUE]), passed("c")).open_issues] == [issue_id]
+
+
+def test_an_attribution_copies_a_bounded_part_of_its_causes():
+    [rework] = (
+        Run().round(passed("a"), failed("b", "api", summary="x" * 9000, evidence=list(map(str, range(999))))).reworks
+    )
+    assert (len(rework.rework_reason), len("".join(rework.evidence))) == (2001, 2001)

@@ -92,3 +92,8 @@ def test_the_protocol_and_help_import_no_database_library():
         "print({'sqlalchemy', 'psycopg', 'alembic'} & set(sys.modules))",
     )
     assert loaded.stdout.split() == ["False", "set()"]
+
+
+def test_a_changed_copy_is_validated_too():
+    with pytest.raises(InvalidInput, match="confidence is 85"):
+        passed("a").model_copy(update={"confidence": 85})

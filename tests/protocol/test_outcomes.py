@@ -147,3 +147,16 @@ def test_a_decision_about_an_earlier_round_does_not_accept_a_later_one():
     run.round()
     with pytest.raises(WrongRound, match="round=2"):
         run.when(commands.record_human_decision(1, decision="accept", by="lead", reason="Looks fine."))
+
+
+@pytest.mark.parametrize("answers", [VETO, (LINT_PASSES, failed("b"))], ids=["checks_missing", "no_quorum"])
+def test_a_rejection_is_remembered_even_if_its_round_went_to_a_person(answers):
+    run = Run(required_checks=["lint"])
+    run.round(*answers, artifact="v1")
+    run.rule("rework", targets=["api"])
+    assert run.round(LINT_PASSES, *PASSES, artifact="v1").reason == "rejected_before"
+
+
+def test_a_lone_reviewer_of_no_weight_is_a_tie():
+    run = Run(method="weighted", min_reviewers=1, required_checks=["lint"])
+    assert not run.round(LINT_PASSES, passed("a", weight=0)).verdict.accepted

@@ -114,3 +114,32 @@ def test_a_full_run_takes_no_more_answers_but_can_still_be_ended(monkeypatch):
     with pytest.raises(InvalidInput, match="is full"):
         run.give(passed("c"))
     assert run.when(commands.close_round()).status == "accepted"
+
+
+def test_listing_a_task_again_does_not_let_its_author_vote():
+    run = Run(tasks={"api": "author"})
+    run.open(tasks=["api"])
+    assert run.give(passed("author")).uncounted_reason == "self_review"
+
+
+def test_a_repeat_of_a_superseded_review_says_that_it_does_not_count():
+    run = Run()
+    run.give(failed("a"))
+    run.give(passed("a"), supersedes=True)
+    assert run.give(failed("a")).uncounted_reason == "superseded"
+
+
+def test_what_shipped_before_acceptance_is_recorded_again_after_it():
+    run, release = Run(), commands.record_release(artifact="v1", by=None, note="")
+    run.when(release)
+    run.round(passed("a"), passed("b"))
+    run.when(release)
+    assert run.events[0].facts["approved"]
+
+
+def test_a_round_cannot_be_made_to_send_back_more_tasks_than_the_limit():
+    run = Run(tasks=None)
+    run.give(failed("a", *map(str, range(limits.LIST_LENGTH))))
+    assert run.give(failed("b", "0")).counted
+    with pytest.raises(InvalidInput, match="over 1,000 tasks"):
+        run.give(Check(criterion="c", passed=False, affected_tasks=["one more"]))

@@ -65,10 +65,12 @@ if __name__ == "__main__":
         migrate(url)
         record(ledger)
         ledger.export("everything", STORED / f"{SCHEMA_VERSION}.export.jsonl")
-        ledger.checkpoint(STORED / f"{SCHEMA_VERSION}.checkpoint.jsonl")
+        heads = STORED / f"{SCHEMA_VERSION}.checkpoint.jsonl"
+        heads.unlink(missing_ok=True)
+        ledger.checkpoint(heads)
         dump = [find_programs(15) / "pg_dump", "--inserts", "--no-owner", "--no-acl", "--no-comments", url]
         lines = subprocess.run(dump, check=True, capture_output=True, text=True).stdout.splitlines(keepends=True)
         # Without psql's own commands, so that any client can load it.
-        (STORED / f"{SCHEMA_VERSION}.sql").write_text(
+        (STORED / f"{SCHEMA_VERSION}.dump").write_text(
             "".join(line for line in lines if line.strip() and not line.startswith(("\\", "--")))
         )

@@ -7,7 +7,7 @@ from ledger.protocol.events import EVENT_TYPES
 from ledger.store.failures import SCHEMA_VERSION
 from tests.support import STORED, passed, sql
 
-VERSIONS = sorted(path.stem for path in STORED.glob("*.sql"))
+VERSIONS = sorted(path.stem for path in STORED.glob("*.dump"))
 
 
 def test_this_schema_version_has_its_fixtures_with_every_type_of_event():
@@ -22,7 +22,7 @@ def test_a_stored_export_verifies_and_replays(version):
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_stored_ledger_migrates_verifies_and_goes_on(empty_url, citus_workers, version):
-    sql(empty_url, (STORED / f"{version}.sql").read_text())
+    sql(empty_url, (STORED / f"{version}.dump").read_text())
     columns = """SELECT table_name, ordinal_position, column_name, data_type FROM information_schema.columns
                  WHERE table_schema = 'ledger'"""
     before = sql(empty_url, columns)

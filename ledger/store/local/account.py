@@ -5,7 +5,7 @@ import pwd
 import subprocess
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ledger.errors import DatabaseError
 
@@ -28,16 +28,18 @@ def uid() -> int:
     return deputy.pw_uid if deputy else os.geteuid()
 
 
-def run(*command: str | Path) -> subprocess.CompletedProcess[str]:
+def run(*command: str | Path, data: Path | None = None, log: IO[str] | None = None) -> subprocess.CompletedProcess[str]:
     deputy = _deputy()
     switch: dict[str, Any] = {"user": deputy.pw_uid, "group": deputy.pw_gid, "extra_groups": []} if deputy else {}
     # None of the caller's environment: a bad LANG or a stray PGPORT would stop the server.
+    # The data folder and the log are not arguments, because pg_ctl would pass those through a shell.
     return subprocess.run(
         command,
-        env={"PATH": os.defpath, "LC_ALL": "C", "TZ": "UTC"},
+        env={"PATH": os.defpath, "LC_ALL": "C", "TZ": "UTC", "PGDATA": str(data or "")},
         cwd="/",
         stdin=subprocess.DEVNULL,
-        capture_output=True,
+        stdout=log or subprocess.PIPE,
+        stderr=log or subprocess.PIPE,
         text=True,
         errors="replace",
         timeout=180,

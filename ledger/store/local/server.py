@@ -6,9 +6,10 @@ import logging
 import os
 import secrets
 import shutil
+import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import IO
@@ -72,7 +73,7 @@ class LocalServer:
                     migrate(self.url)
         except BaseException as error:
             self.close()
-            if isinstance(error, OSError):
+            if isinstance(error, OSError | subprocess.TimeoutExpired):
                 raise DatabaseError(
                     f"The local server cannot use {self.path}: {error}. Choose another folder."
                 ) from None
@@ -91,9 +92,11 @@ class LocalServer:
                 fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 return
-            if (self.data / "postmaster.pid").exists():
-                account.run(self.programs() / "pg_ctl", "stop", "-D", self.data, "-m", "fast")
-            shutil.rmtree(self.socket_folder, ignore_errors=True)
+            # Only a server on our own socket is ours to stop. The pid file may be stale, or copied from another's.
+            if self._ping() != pq.Ping.NO_RESPONSE:
+                account.run(self.programs() / "pg_ctl", "stop", "-m", "fast", data=self.data)
+            if self._ping() == pq.Ping.NO_RESPONSE:
+                shutil.rmtree(self.socket_folder, ignore_errors=True)
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -114,24 +117,35 @@ class LocalServer:
 
     def _ensure_running(self) -> None:
         self._claim_socket_folder()
-        if self._answers():
+        if self._ping() == pq.Ping.OK:
             return
         programs = self.programs()
         if not self.data.exists():
             self._create(programs)
+        self._drop_copied_pid_file()
         # After a crash, the old server's processes take a moment to notice and leave.
         logfile = self.data.parent / "postgres.log"
         for _ in range(5):
-            options = f"-k {self.socket_folder} -p 5432"
-            account.run(programs / "pg_ctl", "start", "-D", self.data, "-o", options, "-l", logfile, "-t", "120")
-            if self._answers():
+            with logfile.open("a") as server_log:
+                options = f"-k {self.socket_folder} -p 5432"
+                account.run(
+                    programs / "pg_ctl", "start", "-s", "-o", options, "-t", "120", data=self.data, log=server_log
+                )
+            if self._ping() == pq.Ping.OK:
                 return
             time.sleep(0.5)
-        said = "\n".join(logfile.read_text(errors="replace").splitlines()[-5:]) if logfile.exists() else "no log"
+        said = "\n".join(logfile.read_text(errors="replace").splitlines()[-6:])
         raise DatabaseError(f"The local server in {self.data} did not start:\n{said}")
 
-    def _answers(self) -> bool:
-        return pq.PGconn.ping(f"{self.url}&connect_timeout=10".encode()) == pq.Ping.OK
+    def _ping(self) -> int:
+        return pq.PGconn.ping(f"{self.url}&connect_timeout=10".encode())
+
+    def _drop_copied_pid_file(self) -> None:
+        """A copy of a running server's folder says that it is in use, but the server is using the original."""
+        pid_file = self.data / "postmaster.pid"
+        with suppress(OSError, IndexError):
+            if not self.data.samefile(os.fsdecode(pid_file.read_bytes().split(b"\n")[1])):
+                pid_file.unlink()
 
     def _claim_socket_folder(self) -> None:
         if not os.path.lexists(self.socket_folder):
