@@ -55,6 +55,7 @@ def _fill_function(signature: str, these_runs: str) -> str:
     for_a_review = " ".join(insert for insert, types in inserts.items() if "review.submitted" in types)
     for_any = "\n".join(f"IF types && ARRAY{types} THEN {insert} END IF;" for insert, types in inserts.items())
     # PL/pgSQL sets up each expression again in each transaction, so the commonest append gets a branch of its own.
+    # Without OFFSET 0 and the loop, Citus would lock every shard for those inserts, and unrelated runs would wait.
     # The function returns a value only so that append can call it as an expression, which is cheaper than PERFORM.
     return f"""
 CREATE OR REPLACE FUNCTION ledger_private.{signature} RETURNS text[] LANGUAGE plpgsql AS $$
@@ -64,7 +65,8 @@ BEGIN
     ELSE
         {for_any}
         IF after_seq = 0 THEN
-            INSERT INTO ledger_private.undecided SELECT run_id FROM ledger_private.undecided_source WHERE {these_runs};
+            INSERT INTO ledger_private.undecided
+            SELECT run_id FROM ledger_private.undecided_source WHERE {these_runs} OFFSET 0;
         ELSIF types && '{{round.closed,deadline.passed,human.decided}}' THEN
             PERFORM 1 FROM ledger_private.undecided_source WHERE {these_runs};
             IF NOT FOUND THEN
@@ -74,8 +76,16 @@ BEGIN
     END IF;
     PERFORM FROM ledger_private.subscriptions WHERE subscriptions.types && $3;
     IF FOUND THEN
-        INSERT INTO ledger_private.outbox SELECT run_id, seq, name
-        FROM ledger.events JOIN ledger_private.subscriptions ON type = ANY (subscriptions.types) WHERE {new};
+        DECLARE
+            queued_run text; queued_seq integer; queued_for text;
+        BEGIN
+            FOR queued_run, queued_seq, queued_for IN
+                SELECT run_id, seq, name
+                FROM ledger.events JOIN ledger_private.subscriptions ON type = ANY (subscriptions.types) WHERE {new}
+            LOOP
+                INSERT INTO ledger_private.outbox VALUES (queued_run, queued_seq, queued_for);
+            END LOOP;
+        END;
     END IF;
     RETURN types;
 END

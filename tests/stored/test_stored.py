@@ -30,6 +30,8 @@ def test_a_stored_ledger_migrates_verifies_and_goes_on(empty_url, citus_workers,
     migrate(empty_url, citus=bool(citus_workers))
 
     assert set(sql(empty_url, columns)) >= set(before)  # Views only gain columns, at the end.
+    if citus_workers:  # No copy of the text stays on the coordinator.
+        assert sql(empty_url, "SELECT pg_relation_size('ledger.events')") == [(0,)]
     with Ledger(empty_url) as ledger:
         assert ledger.replay("everything").events == replay_file(STORED / f"{version}.export.jsonl").events
         assert ledger.submit_review("waiting", passed("a", summary="Fine.")).events == ()
