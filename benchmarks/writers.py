@@ -59,6 +59,7 @@ class Floor:
 WRITERS: dict[str, Callable[[str], Writer]] = {
     "ledger": Ours,
     "peer": Peer,
+    "peer, no stored functions": lambda url: Peer(url, {"POSTGRES_ENABLE_DB_FUNCTIONS": "n"}),
     "peer, cache": lambda url: Peer(url, CACHE),
     "peer, blind cache": lambda url: Peer(url, BLIND_CACHE),
     "floor": Floor,

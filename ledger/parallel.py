@@ -1,5 +1,6 @@
 """Working through a long stream of batches on more than one core, in bounded memory."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -43,6 +44,7 @@ def in_processes(work: Callable[[T], R], batches: Iterable[T], processes: int) -
 
 def _serve_parent() -> None:
     """Leave Ctrl-C to the parent, and end when it does, however it does."""
+    gc.freeze()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:

@@ -9,7 +9,8 @@ CREATE OR REPLACE VIEW ledger_private.status_changes_source AS
 SELECT run_id, seq, recorded_at, (fact -> 'round')::integer AS round, fact ->> 'status' AS status,
        fact ->> 'reason' AS reason
 FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once
-WHERE type IN ('round.opened', 'round.closed', 'deadline.passed', 'human.decided') AND fact ? 'status';
+WHERE type IN ('round.opened', 'round.closed', 'deadline.passed', 'human.decided')
+  AND strpos(facts::text, '"status"') > 0 AND fact ? 'status';  -- The first test spares most openings the parsing.
 
 CREATE OR REPLACE VIEW ledger.status_changes AS
 SELECT run_id, seq, round, status, reason, recorded_at FROM ledger_private.status_changes;

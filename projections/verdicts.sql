@@ -18,7 +18,7 @@ SELECT run_id, seq, recorded_at, (fact -> 'round')::integer AS round, fact ->> '
        verdict -> 'rework_targets' AS rework_targets,
        fact - '{round,status,reason,verdict,artifact,review_seqs}'::text[] AS details
 FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once,
-     LATERAL (SELECT fact -> 'verdict' AS verdict) AS vote
+     LATERAL (SELECT fact -> 'verdict' AS verdict OFFSET 0) AS vote
 WHERE type = 'round.closed';
 
 CREATE OR REPLACE VIEW ledger.verdicts AS

@@ -69,6 +69,7 @@ class Importer:
         self._processes = processes
         self._progress = progress
         self._ignored: dict[str, None] = {}
+        self._some_exist = False
         self._totals = Counter[str]()
 
     def run(self, path: FilePath, truth: FilePath | None, policy: Policy | None) -> Imported:
@@ -114,15 +115,16 @@ class Importer:
             raise InvalidInput(f"{os.fspath(path)} has no rows.")
         return count
 
-    def _runs(self, bucket: dict[str, RunRows]) -> Iterator[tuple[RunState, RunRows]]:
+    def _runs(self, bucket: dict[str, RunRows], look_up: bool) -> Iterator[tuple[RunState, RunRows]]:
         """Each run of the bucket as the ledger holds it. The bucket is emptied on the way, to free its memory."""
-        for stream in existing_runs(self._database, list(bucket)):
+        for stream in existing_runs(self._database, list(bucket)) if look_up else ():
+            self._some_exist = True
             yield stream.state, bucket.pop(stream.state.run_id)
         for run_id in list(bucket):
             yield RunState(run_id), bucket.pop(run_id)
 
     def _check(self, planner: Planner, bucket: dict[str, RunRows]) -> None:
-        for state, rows in self._runs(bucket):
+        for state, rows in self._runs(bucket, look_up=True):
             if state.seq or not rows.surely_fits_a_new_run:
                 planner.plan(state, rows.commands())
 
@@ -145,7 +147,7 @@ class Importer:
     def _batches(self, planner: Planner, spool: Spool) -> Iterator[_Batch]:
         batch: _Batch = (NewRuns(), [])
         for bucket in spool.buckets():
-            for state, rows in self._runs(bucket):
+            for state, rows in self._runs(bucket, look_up=self._some_exist):
                 is_new = not state.seq
                 plan = planner.plan(state, rows.commands())
                 self._count(plan, len(rows.rows))

@@ -34,7 +34,7 @@ class RunRows:
         self.needs_trial = False
 
     def commands(self) -> list[tuple[int, Command]]:
-        return [(line, Command(kind, facts, prose)) for line, kind, facts, prose in map(orjson.loads, self.rows)]
+        return [(row[0], Command._make(row[1:])) for row in orjson.loads(b"[%b]" % b",".join(self.rows))]
 
     @property
     def surely_fits_a_new_run(self) -> bool:

@@ -17,7 +17,9 @@ def decide(state: RunState, command: Command) -> list[Event]:
 
 
 def _recorded(command: Command, derived: Facts) -> Event:
-    return Event(command.type, command.facts | derived, command.prose)
+    return tuple.__new__(
+        Event, (command.type, command.facts | derived, command.prose)
+    )  # Event() is three times slower.
 
 
 def _as_given(state: RunState, command: Command) -> list[Event]:

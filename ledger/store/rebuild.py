@@ -12,7 +12,7 @@ from ledger.store.failures import BadData, DuplicateKey, Interrupted
 from ledger.store.projections import tables
 from ledger.store.ranges import IN_RANGE, Progress, RunRange, no_progress, run_ranges
 
-_RANGE_EVENTS = 20_000
+_RANGE_EVENTS = 10_000
 _WORKERS = 2
 
 

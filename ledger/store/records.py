@@ -91,7 +91,8 @@ def recorded_event(record: Record) -> RecordedEvent:
 def batch_lines(events: Sequence[Event]) -> list[bytes]:
     """Four lines an event. The salt keeps redacted text from being guessed by its digest."""
     lines: list[bytes] = []
-    for event_type, facts, prose in events:
-        salted = orjson.dumps(prose | {"salt": os.urandom(16).hex()}) if prose else b""
+    salts = os.urandom(16 * len(events)).hex(" ", 16).split()
+    for (event_type, facts, prose), salt in zip(events, salts, strict=True):
+        salted = orjson.dumps(prose | {"salt": salt}) if prose else b""
         lines += (event_type.encode(), _VERSION, orjson.dumps(facts), salted)
     return lines
