@@ -9,7 +9,7 @@ import orjson
 
 from ledger.errors import InvalidInput
 from ledger.protocol import limits
-from ledger.protocol.admission import NAMING_TASKS
+from ledger.protocol.arbitration import NAMING_TASKS
 from ledger.protocol.events import Command
 
 _BUCKET_BYTES = 8_000_000

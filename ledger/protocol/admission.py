@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ledger.errors import InvalidInput, UnknownRun, WrongRound
 from ledger.protocol import commands, limits
-from ledger.protocol.arbitration import tasks_named
+from ledger.protocol.arbitration import NAMING_TASKS, tasks_named
 from ledger.protocol.decide import decide
 from ledger.protocol.events import Command, Event
 from ledger.protocol.evolve import evolve
@@ -16,7 +16,6 @@ from ledger.protocol.redelivery import original_of
 from ledger.protocol.state import RunState
 
 _ANSWERS = frozenset({"check.recorded", "review.submitted", "review.errored"})
-NAMING_TASKS = frozenset({"affected_tasks", "recommended_rework", "issues"})
 _NEED_THEIR_ROUND = _ANSWERS | {"round.close_requested", "human.decided"}
 _NEED_A_KNOWN_RUN = frozenset(
     {"human.decided", "run.annotated", "rework.reattributed", "text.redacted", "deadline.passed"}

@@ -55,6 +55,9 @@ def targets_of(reviews: Sequence[Facts]) -> list[str]:
     return list(dict.fromkeys(named + of_issues))
 
 
+NAMING_TASKS = frozenset({"affected_tasks", "recommended_rework", "issues"})
+
+
 def tasks_named(answer: Facts) -> set[str]:
     """The tasks that a review or a check would send back."""
     if "verdict" in answer:

@@ -5,7 +5,7 @@ The state is changed in place: a copy for each event would make a run of thousan
 
 from collections.abc import Callable
 
-from ledger.protocol.arbitration import objects, tasks_named
+from ledger.protocol.arbitration import NAMING_TASKS, objects, tasks_named
 from ledger.protocol.events import Event
 from ledger.protocol.policy import recorded_policy
 from ledger.protocol.state import Rework, Round, RunState, reassigned
@@ -66,7 +66,7 @@ def _review_submitted(state: RunState, event: Event) -> None:
         round.objectors.discard(reviewer)
     round.votes[reviewer] = (state.seq, event)
     round.unanswered.pop(reviewer, None)
-    if facts["verdict"] == "fail" or "issues" in facts:
+    if not NAMING_TASKS.isdisjoint(facts):
         round.named_tasks |= tasks_named(facts)
     if round.artifact is None:
         round.artifact = facts.get("artifact")
