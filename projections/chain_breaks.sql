@@ -18,7 +18,8 @@ FROM (
     FROM ledger.events AS event
     LEFT JOIN ledger.events AS previous ON previous.run_id = event.run_id AND previous.seq = event.seq::bigint - 1
 ) AS links
-WHERE problem IS NOT NULL AND NOT EXISTS (
+-- Naming them tells the planner that few rows pass, so it looks redactions up instead of scanning for them.
+WHERE problem IN ('gap', 'hash', 'prose_altered', 'prose_missing') AND NOT EXISTS (
     SELECT FROM ledger.events
     WHERE run_id = links.run_id AND seq > links.seq AND type = 'text.redacted' AND problem = 'prose_missing'
 );

@@ -5,7 +5,9 @@ import pytest
 from sqlalchemy import make_url
 
 from ledger import Ledger, NotPermitted, Policy, migrate
+from ledger.store.local.server import LocalServer
 from ledger.store.urls import connection_parameters
+from ledger.testing import throwaway_database
 from tests.support import column, connection_to, login, passed, sql
 
 CHANGES = [
@@ -137,3 +139,14 @@ def test_every_spelling_of_the_scheme_connects(connect, url, scheme):
 )
 def test_a_url_is_split_where_its_writer_meant(url, parts):
     assert connection_parameters(url).items() >= parts.items()
+
+
+def test_roles_that_could_not_be_created_are_named_and_granted_once_they_exist(open_folder):
+    with LocalServer(open_folder) as server, throwaway_database(server.url) as url:
+        sql(server.url, "DROP OWNED BY ledger_writer, ledger_auditor; DROP ROLE ledger_writer, ledger_auditor")
+        with login(url) as owner:
+            sql(url, f"GRANT CREATE ON DATABASE {make_url(owner).database} TO {make_url(owner).username}")
+            assert migrate(owner).missing_roles == ("ledger_writer", "ledger_auditor")
+            sql(url, "CREATE ROLE ledger_writer; CREATE ROLE ledger_auditor")
+            assert migrate(owner).missing_roles == ()
+            assert column(url, "SELECT has_table_privilege('ledger_auditor', 'ledger.runs', 'SELECT')") == [True]
