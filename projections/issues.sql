@@ -34,12 +34,15 @@ COMMENT ON COLUMN ledger.issue_mentions.requested_change IS 'What the reviewer a
 COMMENT ON COLUMN ledger.issue_mentions.recorded_at IS 'When it was recorded, by the database''s clock.';
 
 CREATE OR REPLACE VIEW ledger.issues AS
-SELECT run_id, issue_id, issue ->> 'criterion' AS criterion, event.prose -> 'issues' -> place ->> 'subject' AS subject,
+SELECT run_id, issue_id, issue ->> 'criterion' AS criterion,
+       (SELECT prose -> 'issues' -> place ->> 'subject' FROM ledger.events
+        WHERE run_id = stated.run_id AND seq = stated.seq) AS subject,
        CASE WHEN NOT counted THEN 'uncounted' WHEN resolved_round > last_round THEN 'resolved' ELSE 'open' END AS status,
        blocking, issue ->> 'severity' AS severity, issue ->> 'task_id' AS task_id,
-       event.prose -> 'issues' -> place ->> 'requested_change' AS requested_change,
+       (SELECT prose -> 'issues' -> place ->> 'requested_change' FROM ledger.events
+        WHERE run_id = stated.run_id AND seq = stated.seq) AS requested_change,
        raised_by, round, last_round, CASE WHEN resolved_round > last_round THEN resolved_round END AS resolved_round,
-       stated.recorded_at
+       recorded_at
 FROM (
     -- One row per issue: its last statement. Counted reviews come first, and speak for it if there are any.
     SELECT DISTINCT ON (run_id, issue_id) run_id, issue_id, issue, seq, place, counted, round AS last_round,
@@ -57,8 +60,7 @@ FROM (
     ) AS mentions
     WINDOW lineage AS (PARTITION BY run_id, issue_id, counted ORDER BY seq)
     ORDER BY run_id, issue_id, counted DESC, seq DESC, place DESC
-) AS stated
-LEFT JOIN ledger.events AS event USING (run_id, seq);
+) AS stated;
 
 COMMENT ON VIEW ledger.issues IS 'One row per issue, as it was last stated, with what became of it.';
 COMMENT ON COLUMN ledger.issues.run_id IS 'The run, as its caller named it.';
