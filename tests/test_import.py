@@ -203,3 +203,12 @@ def test_contradicting_truths_are_found_before_any_batch_is_written(ledger, url,
     with pytest.raises(InvalidInput, match="contradicts"):
         ledger.import_file(reviews, truth=file("run_id,verdict\nrun-9,pass\nrun-9,fail", "truth.csv"))
     assert column(url, "SELECT count(*) FROM ledger.events") == [0]
+
+
+def test_a_json_array_is_read_through_a_window_and_keeps_its_line_numbers(file, monkeypatch):
+    monkeypatch.setattr("ledger.importing.rows.LINE_LENGTH", 100)
+    rows = [{"run_id": "x" * (number % 60)} for number in range(300)]
+    read = list(read_rows(file(json.dumps(rows, indent=1), "f.json"), "utf-8"))
+    assert read == [(2 + 3 * number, row) for number, row in enumerate(rows)]
+    with pytest.raises(InvalidInput, match=r"line 903: .*over 100 characters"):
+        list(read_rows(file(json.dumps([*rows, {"run_id": "x" * 300}], indent=1), "f.json"), "utf-8"))

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -11,12 +12,12 @@ from typing import IO, Any
 
 from ledger.errors import InvalidInput
 from ledger.files import LINE_LENGTH, FilePath, fault, filled_lines, lines, reading
+from ledger.protocol.limits import LIST_LENGTH
 from ledger.protocol.untidy import JSON, Names
 
 Row = tuple[int, dict[str, Any] | str]  # A line of JSON Lines stays text, for whichever process checks it.
 Rows = Iterator[Row]
 
-ARRAY_LENGTH = 64_000_000
 _HEADER_WITHIN = 30
 _RUN_ID = Names(["run_id"])
 _WEIGHT = Names(["weight"])
@@ -42,25 +43,27 @@ def read_rows(path: FilePath, encoding: str) -> Rows:
 
 
 def _array(path: FilePath, file: IO[str]) -> Rows:
-    text = file.read(ARRAY_LENGTH + 1)
-    if len(text) > ARRAY_LENGTH:
-        raise InvalidInput(f"{os.fspath(path)} is a JSON array of over {ARRAY_LENGTH:,} characters. Use JSON Lines.")
-    # Item by item, since an error must name its line.
-    line, counted, end = 1, 0, text.index("[") + 1
+    """Item by item, through a window that always holds the longest item: an error must name its line."""
+    text = file.read(2 * LINE_LENGTH)
+    line, start, end, first = 1, 0, text.index("[") + 1, True
     while gap := _gap(text, end):
-        line, counted = line + text.count("\n", counted, gap.end()), gap.end()
-        if text.startswith("]", counted):
-            if text[counted + 1 :].strip():
+        line, start = line + text.count("\n", start, gap.end()), gap.end()
+        if start > LINE_LENGTH:
+            text, start = text[start:] + file.read(start), 0
+        if text.startswith("]", start):
+            if (text[start + 1 :] + file.read(LINE_LENGTH)).strip():
                 raise fault(path, line, "There is more after the end of the array.")
             return
-        if bool(gap[1]) == (text[end - 1] == "[") or not text.startswith("{", counted):
+        if bool(gap[1]) == first or not text.startswith("{", start):
             raise fault(path, line, "The array should hold objects, with one comma between each two, and end in ].")
         try:
-            row, end = JSON.raw_decode(text, counted)
+            row, end = JSON.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            raise fault(path, error.lineno, f"This is not valid JSON: {error.msg}.") from None
+            problem = f"This is not valid JSON ({error.msg}), or is an item of over {LINE_LENGTH:,} characters."
+            raise fault(path, line + text.count("\n", start, error.pos), problem) from None
         except (RecursionError, ValueError) as error:
             raise fault(path, line, error if isinstance(error, InvalidInput) else "It is nested too deeply.") from None
+        first = False
         yield line, row
 
 
@@ -86,9 +89,11 @@ def _table(path: FilePath, file: IO[str]) -> Rows:
     number = above + 1
     try:
         header = [name.strip() for name in next(reader)]
-        if twice := [name for name in header[:1000] if name and header.count(name) > 1]:
+        if twice := [name for name, times in Counter(header).items() if name and times > 1]:
             raise fault(path, number, f"The column {twice[0]!r} appears twice. Keep one.")
         width = max(place for place, name in enumerate(header, 1) if name)
+        if width > LIST_LENGTH:
+            raise fault(path, number, f"There are {width:,} columns, and the limit is {LIST_LENGTH:,}.")
         names = [name or f"(column {place})" for place, name in enumerate(header[:width], 1)]
         # Semicolons come from places where a point marks thousands.
         weights = [place for place, name in enumerate(names) if separator == ";" and _WEIGHT.lookup(name)]
