@@ -19,7 +19,7 @@ from benchmarks.peer import Peer
 from benchmarks.workload import PANEL, Workload
 from benchmarks.writers import WRITERS, Floor, Timer, async_timer, time_processes, write_runs
 from ledger import Ledger, migrate
-from ledger.store.projections import tables
+from ledger.store.projections import rebuilt_tables
 from ledger.store.urls import connection_parameters
 from ledger.testing import throwaway_database
 
@@ -90,7 +90,7 @@ def _bulk_turn(server: str, samples: Samples, path: Path, run_ids: list[str]) ->
             note("import, a review", "floor", lambda: _copy(url, path))
             sql(url, "VACUUM ANALYZE")
             note("rebuild when healthy, a review", "ledger", ledger.rebuild)
-            sql(url, "TRUNCATE " + ", ".join(f"ledger_private.{table}" for table in (*tables(), "undecided")))
+            sql(url, "TRUNCATE " + ", ".join(f"ledger_private.{table}" for table in rebuilt_tables()))
             note("rebuild, a review", "ledger", ledger.rebuild)
             note("rebuild, a review", "peer", peer.rebuild)
             note("replay of all, a run", "ledger", lambda: ledger.replay_all(processes=cores), len(run_ids))

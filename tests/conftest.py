@@ -13,7 +13,7 @@ from sqlalchemy import make_url
 
 from ledger import AsyncLedger, Ledger, migrate
 from ledger.cli import main
-from ledger.store.projections import tables
+from ledger.store.projections import rebuilt_tables
 from ledger.testing import throwaway_database, throwaway_server
 from tests.support import sql, tamper
 
@@ -90,7 +90,7 @@ def _shared_url(new_database, citus_workers):
 @pytest.fixture
 def url(_shared_url):
     """An empty ledger."""
-    private = (*tables(), "undecided", "outbox", "subscriptions")
+    private = (*rebuilt_tables(), "outbox", "subscriptions")
     tamper(_shared_url, "DELETE FROM ledger.events")
     sql(_shared_url, "; ".join(f"DELETE FROM ledger_private.{table}" for table in private))
     return _shared_url

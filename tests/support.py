@@ -12,7 +12,7 @@ import pytest
 from sqlalchemy import make_url
 
 from ledger import ReviewDecision
-from ledger.store.projections import tables
+from ledger.store.projections import rebuilt_tables, tables
 from ledger.store.urls import connection_parameters
 
 ROOT = Path(__file__).parent.parent
@@ -67,7 +67,7 @@ def projection_rows(url):
 
 
 def empty_projections(url):
-    sql(url, "; ".join(f"DELETE FROM ledger_private.{table}" for table in (*tables(), "undecided")))
+    sql(url, "; ".join(f"DELETE FROM ledger_private.{table}" for table in rebuilt_tables()))
 
 
 def alchemy_url(url):

@@ -49,11 +49,9 @@ class Planner:
             reviews.sort(key=_round_of)
             several_rounds = bool(reviews) and _round_of(reviews[-1]) > 1
             for round, of_round in groupby(reviews, _round_of):
-                if round > len(state.rounds):
-                    of_round = iter(listed := list(of_round))
-                    line, command = listed[0]
-                    plan.take(Command("round.opened", {"round": round}, {}))
                 for line, command in of_round:  # noqa: B007
+                    if round > len(state.rounds):
+                        plan.take(Command("round.opened", {"round": round}, {}))
                     _review(plan, command, several_rounds)
                 plan.take(commands.close_round(round))
             truths: dict[int, str | None] = {}

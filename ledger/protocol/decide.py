@@ -17,9 +17,7 @@ def decide(state: RunState, command: Command) -> list[Event]:
 
 
 def _recorded(command: Command, derived: Facts) -> Event:
-    return tuple.__new__(
-        Event, (command.type, command.facts | derived, command.prose)
-    )  # Event() is three times slower.
+    return Event(command.type, command.facts | derived, command.prose)
 
 
 def _as_given(state: RunState, command: Command) -> list[Event]:

@@ -5,8 +5,10 @@ import orjson
 from ledger.protocol.events import INPUTS, Command, Event, Facts, command_behind
 from ledger.protocol.state import RunState
 
-# Equal to any earlier one of its round, each of these is a repeat. The rest repeat only the latest of their kind.
+# Equal to any earlier one of its round, each of these is a repeat.
 _ONCE = frozenset({"check.recorded", "review.submitted", "review.errored", "human.decided"})
+# One of these is a repeat only while no other of its kind has come between.
+REPEATS_ONLY_THE_LATEST = frozenset({"run.annotated", "run.released", "rework.reattributed"})
 
 
 def original_of(state: RunState, command: Command) -> Event | None:
@@ -20,7 +22,7 @@ def original_of(state: RunState, command: Command) -> Event | None:
     if command.type == "text.redacted":
         nothing_new = state.redacted_at and not any(event.prose for event in state.history[state.redacted_at :])
         return _same_terms(state, command, state.redacted_at) if nothing_new else None
-    if command.type in ("run.annotated", "run.released", "rework.reattributed"):
+    if command.type in REPEATS_ONLY_THE_LATEST:
         return _same_as_latest(state, command)
     return None
 

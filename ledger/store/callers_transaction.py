@@ -9,7 +9,7 @@ from sqlalchemy import Connection, TextClause, exc, text
 
 from ledger.protocol.events import Command
 from ledger.protocol.step import Step
-from ledger.store.command_loop import Call, read_status, run_cache
+from ledger.store.command_loop import Call, read_status, run_cache, without_waiting
 from ledger.store.connection import Rows, Session
 from ledger.store.failures import NO_SCHEMA, translated, wrong_schema
 from ledger.store.streams import Stream
@@ -49,14 +49,7 @@ class TentativeRuns:
         self._slot = run_cache(threading.Lock)
 
     def on(self, run_id: str, work: Callable[[Stream], Step]) -> Step:
-        lock, stream = self._slot(run_id)
-        # Never wait here: the holder may be waiting for our transaction.
-        if not lock.acquire(timeout=0):
-            return work(Stream(run_id))
-        try:
-            return work(stream)
-        finally:
-            lock.release()
+        return without_waiting(self._slot(run_id), work)
 
 
 class CallersLoop:

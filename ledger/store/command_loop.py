@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Protocol
 
 from ledger.errors import InvalidInput, Unavailable, UnknownRun
 from ledger.protocol import commands
 from ledger.protocol.admission import admit
 from ledger.protocol.events import Command, Event, command_behind
+from ledger.protocol.redelivery import REPEATS_ONLY_THE_LATEST
 from ledger.protocol.step import RecordedEvent, Step, step_of
 from ledger.store.connection import Session
 from ledger.store.database import Database, Lock
@@ -17,9 +18,6 @@ from ledger.store.records import Record, recorded_event
 from ledger.store.streams import HeadMoved, Overdue, Stream
 
 CACHED_RUNS = 1024
-
-# Repeating one of these is recognised only while no other of its kind has come between.
-_NOT_ALWAYS_REPEATABLE = ("run.annotated", "run.released", "rework.reattributed")
 
 
 class Executor(Protocol):
@@ -132,7 +130,7 @@ class CommandLoop:
                     raise Unavailable(f"run {run_id!r} kept changing.")
         except Unavailable as failure:
             unsure = bool(call.unanswered)
-            repeatable = not unsure or command.type not in _NOT_ALWAYS_REPEATABLE
+            repeatable = not unsure or command.type not in REPEATS_ONLY_THE_LATEST
             raise Unavailable(failure.cause, unsure, repeatable) from None
         finally:
             lock.release()
@@ -149,18 +147,22 @@ class CommandLoop:
             connection.commit()
 
     def status(self, run_id: str) -> Step:
-        lock, stream = self._slot(run_id)
-        # A writer may hold the cached state while it waits for a transaction of our own caller's.
-        if not lock.acquire(timeout=0):
-            return read_status(self.session, Stream(run_id))
-        try:
-            return read_status(self.session, stream)
-        finally:
-            lock.release()
+        return without_waiting(self._slot(run_id), partial(read_status, self.session))
 
 
 def run_cache(new_lock: Callable[[], Lock]) -> Callable[[str], tuple[Lock, Stream]]:
     return lru_cache(maxsize=CACHED_RUNS)(lambda run_id: (new_lock(), Stream(run_id)))
+
+
+def without_waiting(slot: tuple[Lock, Stream], work: Callable[[Stream], Step]) -> Step:
+    """Work on the cached state if it is free, else on a new one. Its holder may be waiting for our own caller."""
+    lock, stream = slot
+    if not lock.acquire(timeout=0):
+        return work(Stream(stream.state.run_id))
+    try:
+        return work(stream)
+    finally:
+        lock.release()
 
 
 def read_status(session: Session, stream: Stream) -> Step:

@@ -13,7 +13,7 @@ from ledger.protocol.step import Result
 from ledger.store import citus as sharding
 from ledger.store.database import Database, engine_options
 from ledger.store.failures import DRIVER_ERRORS, SCHEMA_VERSION, translated, wrong_schema
-from ledger.store.projections import ROOT, installables, projections, tables
+from ledger.store.projections import ROOT, installables, projections, rebuilt_tables
 from ledger.store.rebuild import rebuild
 
 _MIGRATION_LOCK = 0x7265_7669_6577  # "review"
@@ -179,6 +179,6 @@ def _install_projections(connection: Connection) -> bool:
         connection.exec_driver_sql(
             "INSERT INTO ledger_private.projection_files VALUES (%s, %s, %s) "
             "ON CONFLICT (name) DO UPDATE SET digest = excluded.digest, filled = excluded.filled",
-            (projection.name, projection.digest, empty or projection.name not in (*tables(), "undecided")),
+            (projection.name, projection.digest, empty or projection.name not in rebuilt_tables()),
         )
     return True

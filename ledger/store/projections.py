@@ -46,6 +46,11 @@ def tables() -> dict[str, frozenset[str]]:
     return {p.name: frozenset(types) for p in projections() if (types := p.listed("events"))}
 
 
+def rebuilt_tables() -> list[str]:
+    """Every table that the events give. The work list comes last, since its source reads the others."""
+    return [*tables(), "undecided"]
+
+
 def _fill_function(signature: str, these_runs: str) -> str:
     new = f"{these_runs} AND seq > after_seq"
     inserts = {

@@ -9,7 +9,7 @@ from ledger.protocol.step import Result
 from ledger.store.connection import Session
 from ledger.store.database import Database
 from ledger.store.failures import BadData, DuplicateKey, Interrupted
-from ledger.store.projections import tables
+from ledger.store.projections import rebuilt_tables, tables
 from ledger.store.ranges import IN_RANGE, Progress, RunRange, no_progress, run_ranges
 
 _RANGE_EVENTS = 10_000
@@ -22,18 +22,13 @@ class Rebuilt(Result):
     rows_added: int
 
 
-def _all_tables() -> list[str]:
-    # The work list comes last: its source reads the others.
-    return [*tables(), "undecided"]
-
-
 def _tables_in_use(session: Session, runs: RunRange) -> Iterator[tuple[str, bool]]:
     """Each table that has rows in the range, or should have; and whether it has. The others need no look."""
-    probes = ", ".join(f"EXISTS (SELECT 1 FROM ledger_private.{table} WHERE {IN_RANGE})" for table in _all_tables())
+    probes = ", ".join(f"EXISTS (SELECT 1 FROM ledger_private.{table} WHERE {IN_RANGE})" for table in rebuilt_tables())
     [(types, *filled)] = session.rows(
         f"SELECT ARRAY(SELECT DISTINCT type FROM ledger.events WHERE {IN_RANGE}), {probes}", runs.params
     )
-    for table, has_rows in zip(_all_tables(), filled, strict=True):
+    for table, has_rows in zip(rebuilt_tables(), filled, strict=True):
         if has_rows or table == "undecided" or not tables()[table].isdisjoint(types):
             yield table, has_rows
 
@@ -105,7 +100,7 @@ def rebuild(database: Database, progress: Progress = no_progress, only: Sequence
 
     Of two rebuilds that meet in a range, one waits for the other's rows, fails, and then finds nothing left to do.
     """
-    names = _all_tables() if only is None else [name for name in _all_tables() if name in only]
+    names = rebuilt_tables() if only is None else only
     removed = added = 0
 
     def repair(runs: RunRange) -> tuple[int, int, int]:
