@@ -5,6 +5,7 @@ import click
 from tabulate import tabulate
 
 from benchmarks.compare import PARTS, compare, sql
+from benchmarks.readers import time_readers
 from benchmarks.scale import long_runs, scale
 from ledger.testing import throwaway_server
 
@@ -47,6 +48,15 @@ def scale_command(sizes: tuple[int, ...], db: str | None) -> None:
     click.echo(tabulate(rows, ("Events", *(f"{size:,}" for size in rising)), "github", disable_numparse=True))
     rows_of_runs = long_runs(server, min(5000, rising[-1] // 10))
     click.echo("\n" + tabulate(rows_of_runs, ("One run", "A review in its first tenth", "In its last"), "github"))
+
+
+@main.command("readers")
+@click.argument("runs", type=int, default=50_000)
+@server_option
+def readers_command(runs: int, db: str | None) -> None:
+    """Import so many runs from a file of each kind."""
+    header = ("File", "MB", "Reviews", "Seconds", "µs a review", "Peak MB")
+    click.echo(tabulate(time_readers(_server(db), runs), header, "github", disable_numparse=True))
 
 
 if __name__ == "__main__":

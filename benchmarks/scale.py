@@ -64,8 +64,8 @@ def _cookbook(url: str) -> Figures:
         yield f"cookbook {number}", f"{taken:.2f} s, {taken / baseline:.1f}x"
 
 
-def _command(url: str, *arguments: str | Path) -> str:
-    """Its time, and the peak of the memory that it and its workers held together."""
+def measured(url: str, *arguments: str | Path) -> tuple[float, int]:
+    """A command's time, and the peak of the memory that it and its workers held together."""
     start, peak = time.perf_counter(), 0
     process = psutil.Popen(
         [sys.executable, "-m", "ledger", *map(str, arguments), "--db", url], stdout=subprocess.DEVNULL
@@ -76,7 +76,12 @@ def _command(url: str, *arguments: str | Path) -> str:
         time.sleep(0.1)
     if process.returncode:
         raise RuntimeError(f"{arguments[0]} ended with status {process.returncode}.")
-    return f"{time.perf_counter() - start:.1f} s, {peak / 1e6:.0f} MB"
+    return time.perf_counter() - start, peak
+
+
+def _command(url: str, *arguments: str | Path) -> str:
+    taken, peak = measured(url, *arguments)
+    return f"{taken:.1f} s, {peak / 1e6:.0f} MB"
 
 
 def _commands(server: str, url: str, events: int) -> Figures:

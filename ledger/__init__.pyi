@@ -8,6 +8,7 @@ from .audit.offline import replay_file as replay_file
 from .audit.offline import verify_file as verify_file
 from .audit.replay import Replay as Replay
 from .audit.verify import Verification as Verification
+from .audit.what_if import Accuracy as Accuracy
 from .audit.what_if import Flip as Flip
 from .audit.what_if import WhatIf as WhatIf
 from .client import Ledger as Ledger

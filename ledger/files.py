@@ -1,5 +1,7 @@
 """Reading and writing users' files: in bounded memory, and never half way."""
 
+import codecs
+import io
 import os
 import tempfile
 from collections.abc import Iterator
@@ -20,22 +22,34 @@ def fault(path: FilePath, line: int, problem: object) -> InvalidInput:
     return InvalidInput(f"{os.fspath(path)}, line {line}: {problem}")
 
 
-@contextmanager
-def reading(path: FilePath, encoding: str = "utf-8-sig") -> Iterator[IO[str]]:
+def opening(path: FilePath) -> IO[bytes]:
     try:
-        file = open(path, encoding=encoding, newline="")  # noqa: SIM115
+        return open(path, "rb")
     except OSError as error:
         raise InvalidInput(f"Cannot read {os.fspath(path)}: {error.strerror}.") from None
+
+
+@contextmanager
+def decoding(path: FilePath, file: IO[bytes], encoding: str, errors: str = "strict") -> Iterator[IO[str]]:
+    try:
+        name = codecs.lookup(encoding).name.removesuffix("-sig")
+        text = io.TextIOWrapper(file, "utf-8-sig" if name == "utf-8" else name, errors, newline="")
     except LookupError:
-        raise InvalidInput(f"There is no encoding {encoding!r}. Try utf-8, utf-16, cp1252 or gb18030.") from None
-    with file:
-        try:
-            yield file
-        except UnicodeError:
-            raise InvalidInput(
-                f"{os.fspath(path)} is not {encoding.removesuffix('-sig')} text. Save it as UTF-8. "
-                "Import also takes its encoding, as in --encoding utf-16 or --encoding cp1252."
-            ) from None
+        raise InvalidInput(f"There is no encoding {encoding!r}. Give its name as Python knows it.") from None
+    try:
+        with text:
+            yield text
+    except UnicodeError:  # No encoding is suggested, since a wrong one may read without an error.
+        raise InvalidInput(
+            f"{os.fspath(path)} is not {name} text. Save it as UTF-8, which Excel calls CSV UTF-8. "
+            "If you know what it was saved in, import takes that as --encoding."
+        ) from None
+
+
+@contextmanager
+def reading(path: FilePath) -> Iterator[IO[str]]:
+    with opening(path) as file, decoding(path, file, "utf-8") as text:
+        yield text
 
 
 def lines(path: FilePath, file: IO[str], longest: int = LINE_LENGTH) -> Iterator[str]:

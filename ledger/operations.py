@@ -4,20 +4,23 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import partial
+from typing import Unpack
 
 from ledger.audit.checkpoint import write_checkpoint
 from ledger.audit.explain import Explanation, explain, find_run
 from ledger.audit.export import write_export
 from ledger.audit.replay import Replay, replay
+from ledger.audit.scope import Scope
 from ledger.audit.verify import Verification, verify
 from ledger.audit.what_if import Partial, WhatIf, change_of, summed, what_if_rows
-from ledger.errors import Unavailable, UnreadableRecord
+from ledger.errors import InvalidInput, Unavailable, UnreadableRecord
 from ledger.files import FilePath, writing
 from ledger.importing.importer import Imported, Importer
+from ledger.importing.options import ImportOptions, Options
 from ledger.parallel import Workers
 from ledger.protocol import commands
-from ledger.protocol.events.kinds import AnyCommand, RecordedEvent
-from ledger.protocol.fields import Verdict, check_id
+from ledger.protocol.events.kinds import AnyCommand, RecordedEvent, untyped
+from ledger.protocol.fields import Verdict, check_id, quoted
 from ledger.protocol.models.categories import ReworkCategory
 from ledger.protocol.models.policy import Method, Policy
 from ledger.protocol.models.reviews import Check, ReviewDecision
@@ -38,12 +41,15 @@ class Commands:
     """What an orchestrator calls. Each command returns the run as it stands, and repeating one writes nothing.
 
     `round=` may be left out until there is a rework or a second round. Pass it wherever messages can repeat.
+    `occurred_at=` is when it happened, if that was not now.
     """
 
     def __init__(self, executor: Executor) -> None:
         self._executor = executor
 
-    def _execute(self, run_id: str, command: AnyCommand) -> Step:
+    def _execute(self, run_id: str, command: AnyCommand, occurred_at: datetime | None = None) -> Step:
+        if occurred_at is not None:
+            command = commands.at(occurred_at, command)
         return traced(self._executor.execute, check_id("run_id", run_id), command)
 
     def open_run(
@@ -55,9 +61,10 @@ class Commands:
         policy: Policy | None = None,
         labels: Mapping[str, str] | None = None,
         trace_id: str | None = None,
+        occurred_at: datetime | None = None,
     ) -> Step:
         """Fix a run's terms. `tasks` maps each task to its agent, or lists tasks whose agents are unknown."""
-        return self._execute(run_id, commands.open_run(objective, tasks, policy, labels, trace_id))
+        return self._execute(run_id, commands.open_run(objective, tasks, policy, labels, trace_id), occurred_at)
 
     def open_round(
         self,
@@ -69,22 +76,33 @@ class Commands:
         tasks: Tasks | None = None,
         content: str = "",
         number_draft: bool = False,
+        occurred_at: datetime | None = None,
     ) -> Step:
         """Say what is under review, and by whom. With a panel, the round closes with its last answer.
 
         `number_draft` has the ledger name the artifact, by the round in which this `content` first came.
         """
-        return self._execute(run_id, commands.open_round(round, artifact, panel, tasks, content, number_draft))
+        return self._execute(
+            run_id, commands.open_round(round, artifact, panel, tasks, content, number_draft), occurred_at
+        )
 
-    def record_check(self, run_id: str, check: Check, *, round: int | None = None) -> Step:
+    def record_check(
+        self, run_id: str, check: Check, *, round: int | None = None, occurred_at: datetime | None = None
+    ) -> Step:
         """A failure rejects its round, and makes the check required in every later one."""
-        return self._execute(run_id, commands.record_check(check, round))
+        return self._execute(run_id, commands.record_check(check, round), occurred_at)
 
     def submit_review(
-        self, run_id: str, decision: ReviewDecision, *, round: int | None = None, supersedes: bool = False
+        self,
+        run_id: str,
+        decision: ReviewDecision,
+        *,
+        round: int | None = None,
+        supersedes: bool = False,
+        occurred_at: datetime | None = None,
     ) -> Step:
         """Store a review, counted or not. `supersedes` replaces the reviewer's earlier vote in an open round."""
-        return self._execute(run_id, commands.submit_review(decision, round, supersedes))
+        return self._execute(run_id, commands.submit_review(decision, round, supersedes), occurred_at)
 
     def record_review_error(
         self,
@@ -98,19 +116,20 @@ class Commands:
         tokens: int | None = None,
         cost: float | None = None,
         seconds: float | None = None,
+        occurred_at: datetime | None = None,
     ) -> Step:
         """A failed try. It is never a vote. A `final` one answers for its seat, until a vote replaces it."""
         command = commands.record_review_error(
             reviewer_agent_id, error, round, attempt=attempt, final=final, tokens=tokens, cost=cost, seconds=seconds
         )
-        if (step := self._execute(run_id, command)).events:
+        if (step := self._execute(run_id, command, occurred_at)).events:
             kind = type(error).__name__ if isinstance(error, BaseException) else "an error"  # Its text is prose.
             _log.warning("Reviewer %r of run %r failed try %d with %s.", reviewer_agent_id, run_id, attempt, kind)
         return step
 
-    def close_round(self, run_id: str, *, round: int | None = None) -> Step:
+    def close_round(self, run_id: str, *, round: int | None = None, occurred_at: datetime | None = None) -> Step:
         """Decide the round on what it has."""
-        return self._execute(run_id, commands.close_round(round))
+        return self._execute(run_id, commands.close_round(round), occurred_at)
 
     def expire_overdue(self) -> tuple[Step, ...]:
         """End the runs whose deadline has passed, and return their steps. Those it cannot reach stay overdue."""
@@ -138,16 +157,19 @@ class Commands:
         targets: Sequence[str] = (),
         root_cause: ReworkCategory | str | None = None,
         round: int | None = None,
+        occurred_at: datetime | None = None,
     ) -> Step:
         """From human_review: accept, have it reviewed again, or rework `targets`. Or reject any undecided run."""
         command = commands.record_human_decision(
             round, decision=decision, by=by, reason=reason, targets=targets, root_cause=root_cause
         )
-        return self._execute(run_id, command)
+        return self._execute(run_id, command, occurred_at)
 
-    def record_release(self, run_id: str, artifact: str, *, by: str | None = None, note: str = "") -> Step:
+    def record_release(
+        self, run_id: str, artifact: str, *, by: str | None = None, note: str = "", occurred_at: datetime | None = None
+    ) -> Step:
         """Record what shipped. It is a fact, so it is stored whether or not it was approved."""
-        return self._execute(run_id, commands.record_release(artifact=artifact, by=by, note=note))
+        return self._execute(run_id, commands.record_release(artifact=artifact, by=by, note=note), occurred_at)
 
     def annotate(
         self,
@@ -158,9 +180,12 @@ class Commands:
         incident: str | None = None,
         by: str | None = None,
         round: int | None = None,
+        occurred_at: datetime | None = None,
     ) -> Step:
         """Record, in hindsight, the verdict that was right for a round (by default the latest), a note or a link."""
-        return self._execute(run_id, commands.annotate(round, verdict=verdict, note=note, incident=incident, by=by))
+        return self._execute(
+            run_id, commands.annotate(round, verdict=verdict, note=note, incident=incident, by=by), occurred_at
+        )
 
     def reattribute(
         self,
@@ -173,6 +198,7 @@ class Commands:
         source_task_id: str | None = None,
         introduced_by_agent_id: str | None = None,
         round: int | None = None,
+        occurred_at: datetime | None = None,
     ) -> Step:
         """A person's correction of a rework's cause. The count stays as it is."""
         command = commands.reattribute(
@@ -184,11 +210,11 @@ class Commands:
             by=by,
             reason=reason,
         )
-        return self._execute(run_id, command)
+        return self._execute(run_id, command, occurred_at)
 
-    def redact(self, run_id: str, *, by: str, reason: str) -> Step:
+    def redact(self, run_id: str, *, by: str, reason: str, occurred_at: datetime | None = None) -> Step:
         """Erase the run's free text for good. The run still verifies and replays."""
-        return self._execute(run_id, commands.redact(by, reason))
+        return self._execute(run_id, commands.redact(by, reason), occurred_at)
 
     def status(self, run_id: str) -> Step:
         """The run as it stands, without writing. This is how to resume after a crash."""
@@ -248,7 +274,7 @@ class Audits:
             with self._database.transaction() as snapshot, Workers(processes) as workers:
                 batches = (read_range(snapshot, runs) for runs in readable_ranges(snapshot))
                 for part in workers.map(partial(what_if_rows, change), batches, is_large):
-                    progress(part[1])
+                    progress(part.events)
                     yield part
 
         return summed(change, parts())
@@ -263,37 +289,53 @@ class Audits:
         """Chains, replay and projections, in one snapshot. Only a checkpoint shows removed tails and runs."""
         return verify(self._database, checkpoint, True, processes, progress)
 
-    def checkpoint(self, path: FilePath, *, progress: Progress = no_progress) -> int:
-        """Save every run's head, and return how many. Keep the file where the database's owner cannot change it."""
-        return write_checkpoint(self._database, path, progress)
+    def checkpoint(self, path: FilePath, *, despite_breaks: bool = False, progress: Progress = no_progress) -> int:
+        """Check the chains, save every run's head, and return how many. Keep the file from the database's owner."""
+        return write_checkpoint(self._database, path, despite_breaks, progress)
 
     def export(self, run_id: str, path: FilePath) -> int:
         """Save a run for `replay_file`, `verify_file` and `explain_file`, and return its number of events."""
         return write_export(read_run(self._database, run_id), path)
 
-    def report(self, path: FilePath, run_id: str | None = None) -> None:
-        """Write one self-contained HTML page on a run, or on the whole ledger."""
+    def report(
+        self,
+        path: FilePath,
+        run_id: str | None = None,
+        *,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        labels: Mapping[str, str] | None = None,
+        all_exceptions: bool = False,
+    ) -> int:
+        """Write one self-contained HTML page on a run, or on the ledger. Returns how many runs were found altered."""
         from ledger.audit.report import ledger_report, run_report  # Jinja takes a while to import.
 
+        scope = Scope(since, until, labels)
+        if run_id is not None and scope:
+            raise InvalidInput(f"since, until and labels choose among runs. Leave them out for run {quoted(run_id)}.")
         with writing(path) as file:
             if run_id is None:
                 with self._database.transaction() as snapshot:
-                    file.write(ledger_report(snapshot).encode())
+                    page, altered = ledger_report(snapshot, scope, all_exceptions)
             else:
-                file.write(run_report(read_run(self._database, run_id)).encode())
+                page, altered = run_report(read_run(self._database, run_id))
+            file.write(page.encode())
+        return int(altered)
 
     def import_file(
         self,
-        path: FilePath,
+        path: FilePath | Sequence[FilePath],
         *,
         truth: FilePath | None = None,
         policy: Policy | None = None,
-        encoding: str = "utf-8-sig",
         processes: int = 1,
         progress: Progress = no_progress,
+        **options: Unpack[ImportOptions],
     ) -> Imported:
-        """Record a file of reviews and close their rounds. A bad file stores nothing; a repeat adds what is missing."""
-        return Importer(self._database, self._loop, encoding, processes, progress).run(path, truth, policy)
+        """Record files of reviews and close their rounds. A bad one stores nothing; a repeat adds what is missing."""
+        return Importer(self._database, self._loop, processes, progress).run(
+            path, truth, policy, Options(**untyped(options))
+        )
 
     def rebuild(self, *, progress: Progress = no_progress) -> Rebuilt:
         """Make the projections what the events give, without blocking readers or writers."""

@@ -5,7 +5,7 @@ SELECT run_id, round, CASE WHEN fail_votes = 0 THEN 'pass' ELSE 'fail' END AS ve
        CASE WHEN shared_model OR shared_prompt OR shared_sources OR no_independent_evidence THEN 'dependent'
             ELSE 'unknown'
        END AS independence,
-       shared_model, shared_prompt, shared_sources, no_independent_evidence, artifact, recorded_at
+       shared_model, shared_prompt, shared_sources, no_independent_evidence, artifact, recorded_at, occurred_at
 FROM ledger_private.verdicts AS closed,
 LATERAL (
     SELECT count(*)::integer AS reviewers,
@@ -20,8 +20,9 @@ LATERAL (
                 ) THEN true
                 WHEN count(*) FILTER (WHERE findings ? 'sources') = count(*) THEN false
            END AS shared_sources,
-           -- Evidence is independent if one reviewer alone cites it. Redacted evidence leaves the answer unknown.
-           CASE WHEN count(*) FILTER (WHERE findings ? 'evidence_count') = 0 THEN true ELSE (
+           -- Evidence is independent if one reviewer alone cites it. Evidence that was redacted, or never
+           -- recorded, leaves the answer unknown.
+           CASE WHEN count(*) FILTER (WHERE findings ? 'evidence_count') > 0 THEN nullif((
                SELECT CASE WHEN bool_and(item IS NOT NULL) THEN NOT bool_or(citers = 1) END
                FROM (
                    SELECT item, count(DISTINCT seq) AS citers
@@ -30,7 +31,7 @@ LATERAL (
                    WHERE run_id = closed.run_id AND round = closed.round AND findings ? 'evidence_count'
                    GROUP BY run_id, item
                ) AS cited
-           ) END AS no_independent_evidence
+           ), CASE WHEN bool_or((findings ? 'evidence_count') IS NOT true) THEN true END) END AS no_independent_evidence
     FROM ledger_private.votes WHERE run_id = closed.run_id AND round = closed.round
 ) AS panel
 WHERE NOT disagreement AND pass_votes::bigint + fail_votes > 1
@@ -47,6 +48,7 @@ COMMENT ON COLUMN ledger.consensus_flags.shared_model IS 'Two of them ran on one
 COMMENT ON COLUMN ledger.consensus_flags.shared_prompt IS 'Two of them used one prompt. NULL if unknown.';
 COMMENT ON COLUMN ledger.consensus_flags.shared_sources IS 'Two of them read one source. NULL if unknown.';
 COMMENT ON COLUMN ledger.consensus_flags.no_independent_evidence IS
-    'Nobody cited evidence that the others did not. NULL after redaction.';
+    'Nobody cited evidence that the others did not. NULL if some recorded none, and after redaction.';
 COMMENT ON COLUMN ledger.consensus_flags.artifact IS 'The version or digest under review. NULL if none was recorded.';
 COMMENT ON COLUMN ledger.consensus_flags.recorded_at IS 'When it was recorded, by the database''s clock.';
+COMMENT ON COLUMN ledger.consensus_flags.occurred_at IS 'When it happened, as its caller claims. Else recorded_at.';

@@ -5,7 +5,7 @@ CREATE OR REPLACE VIEW ledger_private.stated_issues AS
 SELECT review.run_id, round, review.seq, reviewer_agent_id, review.recorded_at, place, issue_id, counted,
        issue ->> 'criterion' AS criterion, issue ->> 'subject_digest' AS subject_digest, words ->> 'subject' AS subject,
        issue ->> 'severity' AS severity, issue -> 'blocking' = 'true' AS blocking, issue ->> 'task_id' AS task_id,
-       words ->> 'requested_change' AS requested_change
+       words ->> 'requested_change' AS requested_change, review.occurred_at
 FROM ledger_private.reviews AS review
 LEFT JOIN ledger.events AS event ON event.run_id = review.run_id AND event.seq = review.seq,
 LATERAL (
@@ -26,7 +26,7 @@ WHERE details ? 'resolved_issue_ids';
 
 CREATE OR REPLACE VIEW ledger.issue_mentions AS
 SELECT run_id, round, seq, issue_id, reviewer_agent_id, counted, criterion, subject, severity, blocking, task_id,
-       requested_change, recorded_at
+       requested_change, recorded_at, occurred_at
 FROM ledger_private.stated_issues;
 
 COMMENT ON VIEW ledger.issue_mentions IS 'One row each time that a review raised or restated an issue.';
@@ -43,27 +43,28 @@ COMMENT ON COLUMN ledger.issue_mentions.blocking IS 'Whether this review meant i
 COMMENT ON COLUMN ledger.issue_mentions.task_id IS 'The task that it belongs to.';
 COMMENT ON COLUMN ledger.issue_mentions.requested_change IS 'What the reviewer asked for. NULL after redaction.';
 COMMENT ON COLUMN ledger.issue_mentions.recorded_at IS 'When it was recorded, by the database''s clock.';
+COMMENT ON COLUMN ledger.issue_mentions.occurred_at IS 'When it happened, as its caller claims. Else recorded_at.';
 
 CREATE OR REPLACE VIEW ledger.issues AS
 SELECT run_id, issue_id, criterion, subject,
        CASE WHEN NOT counted THEN 'uncounted' WHEN resolved_round >= last_round THEN 'resolved' ELSE 'open' END AS status,
        blocking, severity, task_id, requested_change, raised_by, round, last_round,
-       CASE WHEN resolved_round >= last_round THEN resolved_round END AS resolved_round, recorded_at
+       CASE WHEN resolved_round >= last_round THEN resolved_round END AS resolved_round, recorded_at, occurred_at
 FROM (
     -- One row per issue. Counted reviews speak for it if there are any, and of those the ones since it was last resolved.
     SELECT DISTINCT ON (run_id, issue_id) run_id, issue_id, criterion, subject, severity, task_id, requested_change,
            counted, resolved_round, bool_or(blocking) OVER spell AS blocking, last_value(round) OVER lineage AS last_round,
            first_value(reviewer_agent_id) OVER lineage AS raised_by, first_value(round) OVER lineage AS round,
-           first_value(recorded_at) OVER lineage AS recorded_at
+           first_value(recorded_at) OVER lineage AS recorded_at, first_value(occurred_at) OVER lineage AS occurred_at
     FROM (
         -- The resolutions are sorted in among the statements. A join could be planned as a nested loop.
         SELECT *, max(round) FILTER (WHERE place IS NULL) OVER (PARTITION BY run_id, issue_id, counted) AS resolved_round
         FROM (
             SELECT run_id, issue_id, counted, round, seq, place, reviewer_agent_id, recorded_at, criterion, subject,
-                   severity, blocking, task_id, requested_change
+                   severity, blocking, task_id, requested_change, occurred_at
             FROM ledger_private.stated_issues
             UNION ALL
-            SELECT run_id, issue_id, true, round, seq, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
+            SELECT run_id, issue_id, true, round, seq, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
             FROM ledger_private.resolutions
         ) AS history
     ) AS mention
@@ -102,3 +103,4 @@ COMMENT ON COLUMN ledger.issues.round IS 'The round in which it was first raised
 COMMENT ON COLUMN ledger.issues.last_round IS 'The round in which it was last stated.';
 COMMENT ON COLUMN ledger.issues.resolved_round IS 'The round that resolved it. NULL unless it is resolved.';
 COMMENT ON COLUMN ledger.issues.recorded_at IS 'When it was first raised.';
+COMMENT ON COLUMN ledger.issues.occurred_at IS 'When it happened, as its caller claims. Else recorded_at.';

@@ -2,7 +2,7 @@
 
 -- The acceptances that matter: a run's latest, and any that something shipped on before a revision followed.
 CREATE OR REPLACE VIEW ledger_private.acceptances AS
-SELECT run_id, round, seq, reason, recorded_at FROM ledger_private.status_changes AS accepted
+SELECT run_id, round, seq, reason, recorded_at, occurred_at FROM ledger_private.status_changes AS accepted
 WHERE status = 'accepted' AND NOT EXISTS (
     SELECT FROM ledger_private.status_changes AS later
     WHERE run_id = accepted.run_id AND seq > accepted.seq AND (
@@ -14,7 +14,7 @@ WHERE status = 'accepted' AND NOT EXISTS (
 -- What each reviewer and each check said. An error, or a pass that was not counted, says nothing.
 -- An objection is what rules 2 takes for one, whatever the rules of the run.
 CREATE OR REPLACE VIEW ledger_private.words AS
-SELECT run_id, seq, recorded_at, round, false AS is_check, reviewer_agent_id COLLATE "default" AS speaker,
+SELECT run_id, seq, recorded_at, occurred_at, round, false AS is_check, reviewer_agent_id COLLATE "default" AS speaker,
        (verdict = 'fail' OR lists OR blocks) IS true AS objects,
        -- A fail that names a task, to which none of its issues can belong, is a veto of its own.
        blocks AND NOT lists AND (
@@ -30,7 +30,7 @@ FROM ledger_private.reviews, LATERAL (
 ) AS found
 WHERE uncounted_reason IS NULL OR verdict = 'fail' OR lists OR blocks
 UNION ALL
-SELECT run_id, seq, recorded_at, round, true, criterion, NOT passed, false, CASE WHEN NOT counted THEN 'late' END
+SELECT run_id, seq, recorded_at, occurred_at, round, true, criterion, NOT passed, false, CASE WHEN NOT counted THEN 'late' END
 FROM ledger_private.checks WHERE counted OR NOT passed;
 
 -- The reviews whose blocking issues were all resolved afterwards, with the round by which they were.
@@ -58,7 +58,7 @@ HAVING bool_and((resolved_round > round) IS true AND is_shared IS NOT true);
 
 -- Each objection that was someone's last word, in a round before the accepted one. Each run is gone through once.
 CREATE OR REPLACE VIEW ledger_private.unanswered_objections AS
-SELECT accepted.run_id, word.round, is_check, speaker, accepted.recorded_at
+SELECT accepted.run_id, word.round, is_check, speaker, accepted.recorded_at, accepted.occurred_at
 FROM ledger_private.acceptances AS accepted, LATERAL (
     SELECT run_id, round, is_check, speaker
     FROM (

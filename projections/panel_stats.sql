@@ -4,7 +4,9 @@ CREATE OR REPLACE VIEW ledger.panel_stats AS
 SELECT agreement.rounds, agreement.alpha, panel.annotated_rounds, panel.panel_correct,
        panel.panel_correct::double precision / panel.annotated_rounds AS panel_accuracy, panel.unanimous_wrong,
        best.reviewer_agent_id AS best_member, best.annotated AS best_member_rounds,
-       best.accuracy AS best_member_accuracy, checked.checks_rounds, checked.checks_accuracy
+       best.correct::double precision / best.annotated AS best_member_accuracy, checked.checks_rounds,
+       checked.checks_accuracy, best.correct AS best_member_correct, best.panel_correct AS panel_correct_on_same_rounds,
+       best.panel_correct::double precision / best.annotated AS panel_accuracy_on_same_rounds
 FROM (
     -- Krippendorff's alpha for two values: 1 - observed disagreement / disagreement expected by chance.
     SELECT count(*) AS rounds,
@@ -28,9 +30,18 @@ CROSS JOIN (
     ) AS gates JOIN ledger_private.truths USING (run_id, round)
 ) AS checked
 LEFT JOIN (
-    SELECT reviewer_agent_id, count(*) AS annotated, avg(correct::integer)::double precision AS accuracy
-    FROM ledger_private.judged_votes WHERE correct IS NOT NULL
-    GROUP BY reviewer_agent_id ORDER BY accuracy DESC, annotated DESC, reviewer_agent_id LIMIT 1
+    -- By what their record makes sure of, and not by a few lucky votes.
+    SELECT * FROM (
+        SELECT *, max(annotated) OVER () AS most
+        FROM (
+            SELECT reviewer_agent_id, count(*) AS annotated, count(*) FILTER (WHERE correct) AS correct,
+                   count(*) FILTER (WHERE vote_accepted = (truth = 'pass')) AS panel_correct
+            FROM ledger_private.judged_votes JOIN ledger_private.verdicts USING (run_id, round)
+            WHERE correct IS NOT NULL AND vote_accepted IS NOT NULL GROUP BY reviewer_agent_id
+        ) AS members
+    ) AS ranked
+    WHERE annotated >= greatest(2, least(20, most / 2.0))
+    ORDER BY ledger_private.interval_end(correct, annotated, -1) DESC, annotated DESC, reviewer_agent_id LIMIT 1
 ) AS best ON true;
 
 COMMENT ON VIEW ledger.panel_stats IS
@@ -43,10 +54,13 @@ COMMENT ON COLUMN ledger.panel_stats.annotated_rounds IS
 COMMENT ON COLUMN ledger.panel_stats.panel_correct IS 'Of those, the ones in which the vote was right.';
 COMMENT ON COLUMN ledger.panel_stats.panel_accuracy IS 'panel_correct over annotated_rounds.';
 COMMENT ON COLUMN ledger.panel_stats.unanimous_wrong IS 'Of those, the ones in which every reviewer was wrong.';
-COMMENT ON COLUMN ledger.panel_stats.best_member IS 'The reviewer with the highest accuracy.';
-COMMENT ON COLUMN ledger.panel_stats.best_member_rounds IS
-    'The annotated rounds in which that reviewer voted. With few, the accuracy means little.';
-COMMENT ON COLUMN ledger.panel_stats.best_member_accuracy IS 'That reviewer''s accuracy.';
+COMMENT ON COLUMN ledger.panel_stats.best_member IS
+    'The reviewer whose accuracy has the highest lower bound. It takes 20 rounds, or half the busiest''s and at least 2.';
+COMMENT ON COLUMN ledger.panel_stats.best_member_rounds IS 'Of annotated_rounds, those in which that reviewer voted.';
+COMMENT ON COLUMN ledger.panel_stats.best_member_accuracy IS 'That reviewer''s accuracy in those.';
 COMMENT ON COLUMN ledger.panel_stats.checks_rounds IS 'The annotated rounds that had checks.';
 COMMENT ON COLUMN ledger.panel_stats.checks_accuracy IS
     'How often passing exactly when every check passed would have been right.';
+COMMENT ON COLUMN ledger.panel_stats.best_member_correct IS 'Of best_member_rounds, those in which that reviewer was right.';
+COMMENT ON COLUMN ledger.panel_stats.panel_correct_on_same_rounds IS 'Of the same rounds, those in which the vote was right.';
+COMMENT ON COLUMN ledger.panel_stats.panel_accuracy_on_same_rounds IS 'The figure to compare with best_member_accuracy.';

@@ -1,8 +1,9 @@
 -- events: run.released
+-- after: forgiving
 
 CREATE TABLE IF NOT EXISTS ledger_private.releases (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, artifact text, approved boolean,
-    accepted_artifact text, matches_accepted boolean, released_by text,
+    accepted_artifact text, matches_accepted boolean, released_by text, occurred_at timestamptz,
     PRIMARY KEY (run_id, seq)
 );
 -- For explaining an artifact.
@@ -11,13 +12,14 @@ CREATE INDEX IF NOT EXISTS releases_by_artifact ON ledger_private.releases (arti
 CREATE OR REPLACE VIEW ledger_private.releases_source AS
 SELECT run_id, seq, recorded_at, (fact -> 'round')::integer AS round, fact ->> 'artifact' AS artifact,
        (fact -> 'approved')::boolean AS approved, fact ->> 'accepted_artifact' AS accepted_artifact,
-       (fact -> 'matches_accepted')::boolean AS matches_accepted, fact ->> 'by' AS released_by
+       (fact -> 'matches_accepted')::boolean AS matches_accepted, fact ->> 'by' AS released_by,
+       coalesce(ledger_private.moment(fact ->> 'occurred_at'), recorded_at) AS occurred_at
 FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once
 WHERE type = 'run.released';
 
 CREATE OR REPLACE VIEW ledger.releases AS
 SELECT run_id, round, artifact, approved, accepted_artifact, matches_accepted, released_by,
-       event.prose ->> 'note' AS note, seq, releases.recorded_at
+       event.prose ->> 'note' AS note, seq, releases.recorded_at, occurred_at
 FROM ledger_private.releases LEFT JOIN ledger.events AS event USING (run_id, seq);
 
 COMMENT ON VIEW ledger.releases IS 'One row per thing that shipped, approved or not.';
@@ -32,3 +34,4 @@ COMMENT ON COLUMN ledger.releases.released_by IS 'Who shipped it.';
 COMMENT ON COLUMN ledger.releases.note IS 'The caller''s words. NULL after redaction.';
 COMMENT ON COLUMN ledger.releases.seq IS 'The position of its event in ledger.events.';
 COMMENT ON COLUMN ledger.releases.recorded_at IS 'When it was recorded, by the database''s clock.';
+COMMENT ON COLUMN ledger.releases.occurred_at IS 'When it happened, as its caller claims. Else recorded_at.';

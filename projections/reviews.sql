@@ -5,7 +5,7 @@
 CREATE TABLE IF NOT EXISTS ledger_private.reviews (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, reviewer_agent_id text COLLATE "C",
     verdict text, confidence numeric, weight numeric, uncounted_reason text, contested boolean, replaces integer,
-    artifact text, model text, prompt_id text, findings jsonb,
+    artifact text, model text, prompt_id text, findings jsonb, occurred_at timestamptz,
     PRIMARY KEY (run_id, seq)
 );
 -- For the few reviews that change the standing of another review, or of the run.
@@ -20,9 +20,10 @@ SELECT run_id, seq, recorded_at, (fact -> 'round')::integer AS round,
        (fact -> 'replaces')::integer AS replaces, fact ->> 'artifact' AS artifact, fact ->> 'model' AS model,
        fact ->> 'prompt_id' AS prompt_id,
        CASE WHEN fact ?| '{evidence_count,failed_criteria,affected_tasks,recommended_rework,issues,resolved_issue_ids,
-                           missing_evidence_ids,root_cause,source_task_id,sources,mode,tokens,cost,seconds}'
-           THEN fact - '{round,reviewer_agent_id,verdict,confidence,weight,counted,artifact,model,prompt_id}'::text[]
-       END AS findings
+                           missing_evidence_ids,root_cause,source_task_id,sources,mode,tokens,cost,seconds,score}'
+           THEN fact - '{round,reviewer_agent_id,verdict,confidence,weight,counted,artifact,model,prompt_id,occurred_at}'::text[]
+       END AS findings,
+       coalesce(ledger_private.moment(fact ->> 'occurred_at'), recorded_at) AS occurred_at
 FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once
 WHERE type = 'review.submitted';
 
@@ -55,7 +56,10 @@ SELECT review.run_id, review.round, review.seq, review.reviewer_agent_id, review
        review.artifact, review.model, review.prompt_id,
        ARRAY(SELECT jsonb_array_elements_text(ledger_private.list(findings -> 'sources'))) AS sources,
        findings ->> 'mode' AS mode, review.recorded_at, ledger_private.amount(findings -> 'tokens')::bigint AS tokens,
-       ledger_private.amount(findings -> 'cost') AS cost, ledger_private.amount(findings -> 'seconds') AS seconds
+       ledger_private.amount(findings -> 'cost') AS cost, ledger_private.amount(findings -> 'seconds') AS seconds,
+       review.occurred_at,
+       CASE WHEN findings -> 'score' BETWEEN '-1e12' AND '1e12' THEN round((findings -> 'score')::numeric, 300)::double precision END
+           AS score
 FROM ledger_private.reviews AS review
 LEFT JOIN (SELECT DISTINCT run_id, replaces FROM ledger_private.reviews WHERE replaces IS NOT NULL) AS later
     ON later.run_id = review.run_id AND later.replaces = review.seq
@@ -89,6 +93,8 @@ COMMENT ON COLUMN ledger.reviews.prompt_id IS 'The prompt behind the reviewer. N
 COMMENT ON COLUMN ledger.reviews.sources IS 'What the reviewer read. Empty if unknown.';
 COMMENT ON COLUMN ledger.reviews.mode IS 'review, self_reflection or debate. NULL if unstated.';
 COMMENT ON COLUMN ledger.reviews.recorded_at IS 'When it was recorded, by the database''s clock.';
+COMMENT ON COLUMN ledger.reviews.occurred_at IS 'When it happened, as its caller claims. Else recorded_at.';
 COMMENT ON COLUMN ledger.reviews.tokens IS 'The tokens that the call used. NULL if unstated.';
 COMMENT ON COLUMN ledger.reviews.cost IS 'What the call cost, in the caller''s currency. NULL if unstated.';
 COMMENT ON COLUMN ledger.reviews.seconds IS 'How long the call took. NULL if unstated.';
+COMMENT ON COLUMN ledger.reviews.score IS 'The grade behind the verdict, on its grader''s own scale. NULL if unstated.';

@@ -5,7 +5,7 @@
 CREATE TABLE IF NOT EXISTS ledger_private.rework_attributions (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, corrects integer,
     target_task_id text, root_cause text, basis text, source_task_id text, introduced_by_agent_id text,
-    detected_by_agent_id text, artifact text,
+    detected_by_agent_id text, artifact text, occurred_at timestamptz,
     PRIMARY KEY (run_id, seq)
 );
 -- For the few corrections.
@@ -16,7 +16,8 @@ CREATE OR REPLACE VIEW ledger_private.rework_attributions_source AS
 SELECT run_id, seq, recorded_at, (fact -> 'round')::integer AS round, (fact -> 'corrects')::integer AS corrects,
        fact ->> 'target_task_id' AS target_task_id, blame ->> 'root_cause' AS root_cause, fact ->> 'basis' AS basis,
        blame ->> 'source_task_id' AS source_task_id, blame ->> 'introduced_by_agent_id' AS introduced_by_agent_id,
-       fact ->> 'detected_by_agent_id' AS detected_by_agent_id, fact ->> 'artifact' AS artifact
+       fact ->> 'detected_by_agent_id' AS detected_by_agent_id, fact ->> 'artifact' AS artifact,
+       coalesce(ledger_private.moment(fact ->> 'occurred_at'), recorded_at) AS occurred_at
 FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once,
      LATERAL (SELECT coalesce(fact -> 'attribution', fact) AS blame) AS either_type
 WHERE type IN ('rework.attributed', 'rework.reattributed');
@@ -33,7 +34,7 @@ SELECT first.run_id, first.round, first.target_task_id, event.prose ->> 'rework_
        event.facts ->> 'category_without_disagreement' AS category_without_disagreement,
        (event.facts -> 'keywords')::jsonb AS keywords,
        ARRAY(SELECT json_array_elements_text(ledger_private.list(event.facts -> 'failed_checks'))) AS failed_checks,
-       first.artifact, first.seq, first.recorded_at
+       first.artifact, first.seq, first.recorded_at, first.occurred_at
 FROM ledger_private.rework_attributions AS first
 LEFT JOIN (
     SELECT DISTINCT ON (run_id, corrects) run_id, corrects, root_cause, source_task_id, introduced_by_agent_id
@@ -68,3 +69,4 @@ COMMENT ON COLUMN ledger.rework_attributions.artifact IS
     'The version or digest under review. NULL if none was recorded.';
 COMMENT ON COLUMN ledger.rework_attributions.seq IS 'The position of its event in ledger.events.';
 COMMENT ON COLUMN ledger.rework_attributions.recorded_at IS 'When it was recorded, by the database''s clock.';
+COMMENT ON COLUMN ledger.rework_attributions.occurred_at IS 'When it happened, as its caller claims. Else recorded_at.';

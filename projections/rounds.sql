@@ -3,7 +3,7 @@
 
 CREATE TABLE IF NOT EXISTS ledger_private.rounds (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, total_tasks integer,
-    artifact text, panel jsonb,
+    artifact text, panel jsonb, occurred_at timestamptz,
     PRIMARY KEY (run_id, seq)
 );
 -- For explaining an artifact.
@@ -11,13 +11,14 @@ CREATE INDEX IF NOT EXISTS rounds_by_artifact ON ledger_private.rounds (artifact
 
 CREATE OR REPLACE VIEW ledger_private.rounds_source AS
 SELECT run_id, seq, recorded_at, (fact -> 'round')::integer AS round, (fact -> 'total_tasks')::integer AS total_tasks,
-       fact ->> 'artifact' AS artifact, fact -> 'panel' AS panel
+       fact ->> 'artifact' AS artifact, fact -> 'panel' AS panel,
+       coalesce(ledger_private.moment(fact ->> 'occurred_at'), recorded_at) AS occurred_at
 FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once
 WHERE type = 'round.opened';
 
 CREATE OR REPLACE VIEW ledger.rounds AS
 SELECT run_id, round, artifact, ARRAY(SELECT jsonb_array_elements_text(ledger_private.list(panel))) AS panel,
-       event.prose ->> 'content' AS content, seq, rounds.recorded_at
+       event.prose ->> 'content' AS content, seq, rounds.recorded_at, occurred_at
 FROM ledger_private.rounds LEFT JOIN ledger.events AS event USING (run_id, seq);
 
 COMMENT ON VIEW ledger.rounds IS 'One row per round that was opened.';
@@ -29,3 +30,4 @@ COMMENT ON COLUMN ledger.rounds.panel IS 'The reviewers who were expected. Empty
 COMMENT ON COLUMN ledger.rounds.content IS 'The text under review, if the caller stored it. NULL after redaction.';
 COMMENT ON COLUMN ledger.rounds.seq IS 'The position of its event in ledger.events.';
 COMMENT ON COLUMN ledger.rounds.recorded_at IS 'When it was recorded, by the database''s clock.';
+COMMENT ON COLUMN ledger.rounds.occurred_at IS 'When it happened, as its caller claims. Else recorded_at.';

@@ -1,12 +1,13 @@
 -- events: run.opened
--- after: rounds reviews checks verdicts status_changes rework_counts
+-- after: forgiving rounds reviews checks verdicts status_changes rework_counts
 
 CREATE TABLE IF NOT EXISTS ledger_private.runs (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, method text, min_reviewers integer,
     deadline interval, total_tasks integer, weights jsonb, labels jsonb, rules_version integer, vetoes jsonb,
+    occurred_at timestamptz,
     PRIMARY KEY (run_id)
 );
-CREATE INDEX IF NOT EXISTS runs_by_age ON ledger_private.runs (recorded_at, run_id);
+CREATE INDEX IF NOT EXISTS runs_by_age ON ledger_private.runs (occurred_at, run_id);
 
 CREATE OR REPLACE VIEW ledger_private.runs_source AS
 SELECT run_id, seq, recorded_at, fact #>> '{policy,method}' AS method,
@@ -15,7 +16,8 @@ SELECT run_id, seq, recorded_at, fact #>> '{policy,method}' AS method,
        (fact -> 'total_tasks')::integer AS total_tasks, nullif(fact #> '{policy,weights}', '{}') AS weights,
        fact -> 'labels' AS labels,
        CASE WHEN fact ->> 'rules_version' ~ '^[0-9]{1,9}$' THEN (fact ->> 'rules_version')::integer END AS rules_version,
-       nullif(fact #> '{policy,vetoes}', 'null') AS vetoes
+       nullif(fact #> '{policy,vetoes}', 'null') AS vetoes,
+       coalesce(ledger_private.moment(fact ->> 'occurred_at'), recorded_at) AS occurred_at
 FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once
 WHERE type = 'run.opened';
 
@@ -49,7 +51,8 @@ SELECT run.run_id, coalesce(latest.status, 'reviewing') AS status, latest.reason
            run.recorded_at
        ) END AS deadline_at,
        run.method, (event.facts -> 'policy')::jsonb AS policy, coalesce(run.labels, '{}') AS labels,
-       event.facts ->> 'trace_id' AS trace_id, event.prose ->> 'objective' AS objective, run.rules_version
+       event.facts ->> 'trace_id' AS trace_id, event.prose ->> 'objective' AS objective, run.rules_version,
+       run.occurred_at
 FROM ledger_private.runs AS run
 LEFT JOIN ledger.events AS event USING (run_id, seq)
 LEFT JOIN LATERAL (
@@ -84,6 +87,7 @@ COMMENT ON COLUMN ledger.runs.reward_term IS '-0.05 times p_rework.';
 COMMENT ON COLUMN ledger.runs.round IS 'The latest round.';
 COMMENT ON COLUMN ledger.runs.artifact IS 'The artifact of the latest round. NULL if none was recorded.';
 COMMENT ON COLUMN ledger.runs.recorded_at IS 'When the run was opened.';
+COMMENT ON COLUMN ledger.runs.occurred_at IS 'When it happened, as its caller claims. Else recorded_at.';
 COMMENT ON COLUMN ledger.runs.status_since IS 'When the status last changed.';
 COMMENT ON COLUMN ledger.runs.deadline_at IS 'When the policy''s deadline ends, or ended. NULL without one.';
 COMMENT ON COLUMN ledger.runs.method IS 'The policy''s way to count votes: majority, weighted or unanimous.';

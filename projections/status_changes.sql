@@ -1,21 +1,23 @@
 -- events: round.opened round.closed deadline.passed human.decided
+-- after: forgiving
 
 CREATE TABLE IF NOT EXISTS ledger_private.status_changes (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, status text, reason text,
-    contested boolean,
+    contested boolean, occurred_at timestamptz,
     PRIMARY KEY (run_id, seq)
 );
 
 CREATE OR REPLACE VIEW ledger_private.status_changes_source AS
 SELECT run_id, seq, recorded_at, (fact -> 'round')::integer AS round, fact ->> 'status' AS status,
-       fact ->> 'reason' AS reason, nullif(fact ? 'contested', false) AS contested
+       fact ->> 'reason' AS reason, nullif(fact ? 'contested', false) AS contested,
+       coalesce(ledger_private.moment(fact ->> 'occurred_at'), recorded_at) AS occurred_at
 FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once
 WHERE type IN ('round.opened', 'round.closed', 'deadline.passed', 'human.decided')
   -- The first test spares most openings the parsing. A key can be spelt with escapes.
   AND (strpos(facts::text, '"status"') > 0 OR strpos(facts::text, '\u') > 0) AND fact ? 'status';
 
 CREATE OR REPLACE VIEW ledger.status_changes AS
-SELECT run_id, seq, round, status, reason, recorded_at FROM ledger_private.status_changes;
+SELECT run_id, seq, round, status, reason, recorded_at, occurred_at FROM ledger_private.status_changes;
 
 COMMENT ON VIEW ledger.status_changes IS
     'One row per change of a run''s status. Every run starts as reviewing, which has no row.';
@@ -25,3 +27,4 @@ COMMENT ON COLUMN ledger.status_changes.round IS 'The round, counted from 1 with
 COMMENT ON COLUMN ledger.status_changes.status IS 'The new status.';
 COMMENT ON COLUMN ledger.status_changes.reason IS 'Why. NULL for plain acceptance, plain rework and a new round.';
 COMMENT ON COLUMN ledger.status_changes.recorded_at IS 'When it was recorded, by the database''s clock.';
+COMMENT ON COLUMN ledger.status_changes.occurred_at IS 'When it happened, as its caller claims. Else recorded_at.';

@@ -5,7 +5,7 @@ CREATE OR REPLACE VIEW ledger.verdict_mismatches AS
 SELECT run_id, round, closed.vote_accepted AS recorded_accepted, due.accepted AS recomputed_accepted,
        closed.pass_votes AS recorded_pass_votes, due.pass_votes AS recomputed_pass_votes,
        closed.fail_votes AS recorded_fail_votes, due.fail_votes AS recomputed_fail_votes, closed.outcome,
-       closed.seq, closed.recorded_at
+       closed.seq, closed.recorded_at, closed.occurred_at
 FROM ledger_private.verdicts AS closed
 LEFT JOIN LATERAL (
     SELECT passes::integer AS pass_votes, fails::integer AS fail_votes,
@@ -62,3 +62,4 @@ COMMENT ON COLUMN ledger.verdict_mismatches.outcome IS
     'The recorded outcome. Acceptance without an accepting vote is a mismatch too.';
 COMMENT ON COLUMN ledger.verdict_mismatches.seq IS 'The position of its event in ledger.events.';
 COMMENT ON COLUMN ledger.verdict_mismatches.recorded_at IS 'When it was recorded, by the database''s clock.';
+COMMENT ON COLUMN ledger.verdict_mismatches.occurred_at IS 'When it happened, as its caller claims. Else recorded_at.';

@@ -5,6 +5,7 @@ CREATE TABLE IF NOT EXISTS ledger_private.verdicts (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, outcome text, reason text,
     vote_accepted boolean, method text, pass_votes integer, fail_votes integer, pass_weight numeric,
     fail_weight numeric, disagreement boolean, artifact text, rework_targets jsonb, details jsonb,
+    occurred_at timestamptz,
     PRIMARY KEY (run_id, seq)
 );
 -- For explaining an artifact.
@@ -17,7 +18,8 @@ SELECT run_id, seq, recorded_at, (fact -> 'round')::integer AS round, fact ->> '
        (verdict -> 'pass_weight')::numeric AS pass_weight, (verdict -> 'fail_weight')::numeric AS fail_weight,
        (verdict -> 'disagreement')::boolean AS disagreement, fact ->> 'artifact' AS artifact,
        verdict -> 'rework_targets' AS rework_targets,
-       fact - '{round,status,reason,verdict,artifact,review_seqs}'::text[] AS details
+       fact - '{round,status,reason,verdict,artifact,review_seqs,occurred_at}'::text[] AS details,
+       coalesce(ledger_private.moment(fact ->> 'occurred_at'), recorded_at) AS occurred_at
 FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once,
      LATERAL (SELECT fact -> 'verdict' AS verdict OFFSET 0) AS vote
 WHERE type = 'round.closed';
@@ -33,7 +35,8 @@ SELECT run_id, round, outcome, reason, outcome = 'accepted' AS accepted, vote_ac
        ARRAY(SELECT jsonb_array_elements_text(ledger_private.list(details -> 'missing_checks'))) AS missing_checks,
        ARRAY(SELECT jsonb_array_elements_text(ledger_private.list(details -> 'resolved_issue_ids'))) AS resolved_issue_ids,
        artifact, seq, verdicts.recorded_at,
-       ARRAY(SELECT jsonb_array_elements_text(ledger_private.list(details -> 'skipped_reviewers'))) AS skipped_reviewers
+       ARRAY(SELECT jsonb_array_elements_text(ledger_private.list(details -> 'skipped_reviewers'))) AS skipped_reviewers,
+       occurred_at
 FROM ledger_private.verdicts LEFT JOIN ledger.events AS event USING (run_id, seq);
 
 COMMENT ON VIEW ledger.verdicts IS
@@ -62,4 +65,5 @@ COMMENT ON COLUMN ledger.verdicts.resolved_issue_ids IS 'The earlier issues that
 COMMENT ON COLUMN ledger.verdicts.artifact IS 'The version or digest under review. NULL if none was recorded.';
 COMMENT ON COLUMN ledger.verdicts.seq IS 'The position of its event in ledger.events.';
 COMMENT ON COLUMN ledger.verdicts.recorded_at IS 'When it was recorded, by the database''s clock.';
+COMMENT ON COLUMN ledger.verdicts.occurred_at IS 'When it happened, as its caller claims. Else recorded_at.';
 COMMENT ON COLUMN ledger.verdicts.skipped_reviewers IS 'Panel members that stop_early did not wait for.';

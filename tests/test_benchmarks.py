@@ -15,3 +15,9 @@ def test_scale_times_every_cookbook_query_and_command():
     result = run_python("-m", "benchmarks", "scale", "300", cwd=ROOT)
     assert result.returncode == 0, result.stderr
     assert all(name in result.stdout for name in ("cookbook 15", "one run of verdicts", "what-if", "a panel of 200"))
+
+
+def test_readers_times_every_kind_of_file():
+    result = run_python("-m", "benchmarks", "readers", "5", cwd=ROOT)
+    assert result.returncode == 0, result.stderr
+    assert all(name in result.stdout for name in ("github", "promptfoo", "mlflow", ".eval", ".xlsx", ".parquet"))

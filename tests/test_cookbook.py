@@ -22,7 +22,7 @@ ANSWERS = {
     3: [("login-cache", 1, "security-bot", "fail", "late"), ("waits", 1, "a", "fail", "superseded")],
     4: [("export-csv", "export-csv@hotfix", True, "export-csv@v1"), ("tax-rules", "tax-rules@v3", False, None)],
     5: [(ANY, "correctness", "logic-bot", 1, "resolved", 3)],
-    6: [(1, "dependent", True, None, None, True)],
+    6: [(1, "dependent", True, None, None, None)],
     7: [("export-csv", 1, "export-csv@v1"), ("health-check", 1, "health-check@v1"), ("refund-api", 3, "refund-api@v3")],
     8: [
         ("export-csv", ["released_other_artifact"]),
@@ -37,13 +37,13 @@ ANSWERS = {
         for category in ("doc", "implementation", "requirement", "test")
     ],
     12: [("coder-1", "lint-bot", 1), ("coder-1", "logic-bot", 1), ("tester-1", None, 1), ("writer-1", "lint-bot", 1)],
-    13: [("yes-bot", 5, 1.0, None)],
+    13: [("yes-bot", 5, 1.0, None, None, 0)],
     14: [
         ("tax-rules", "human_review", "budget_exhausted", [], ANY, False),
         ("too late", "reviewing", None, [], ANY, True),
         ("waits", "reviewing", None, ["b"], ANY, False),
     ],
-    15: [(0.6, "security-bot", 1.0, 1.0, ANY)],
+    15: [(0.6, "security-bot", 1.0, 1.0, ANY, ANY, ANY, ANY)],
 }
 
 
@@ -78,6 +78,7 @@ def test_every_query_gives_the_planted_answer(ledger, url):
         ({}, {"prompt_id": "p1"}, ("dependent", False, True, False, False)),
         ({}, {"sources": ["s2", "s1"]}, ("dependent", False, False, True, False)),
         ({}, {"evidence": ["e1"]}, ("dependent", False, False, False, True)),
+        ({"evidence": []}, {"evidence": []}, ("unknown", False, False, False, None)),
         ({"model": None, "sources": []}, {}, ("unknown", None, False, None, False)),
     ],
 )

@@ -78,6 +78,8 @@ def test_the_page_of_events_lists_exactly_the_keys_that_are_written(ledger, url)
         facts, prose = written.setdefault(event.type, (set(), set()))
         facts.update(event.facts)
         prose.update(event.prose)
+    assert [name for name, (facts, _) in written.items() if "occurred_at" not in facts] == ["deadline.passed"]
+    written = {name: (facts - {"occurred_at"}, prose) for name, (facts, prose) in written.items()}
     rows = re.findall(r"^\| `(\w+\.\w+)` \|(.*)\|(.*)\|$", PAGES["events.md"].read_text(), re.MULTILINE)
     assert {row[0]: tuple(set(re.findall(r"\w+", cell)) for cell in row[1:]) for row in rows} == written
 

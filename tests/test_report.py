@@ -35,7 +35,7 @@ def test_reports_show_the_history_and_keep_hostile_and_chinese_text_as_text(ledg
     page = show("refund-api")
     assert page.locator(".timeline > li").count() == 3
     assert page.locator("tr", has_text="refund()").locator(".tag").all_inner_texts() == ["raised", "resolved"]
-    assert show().locator(".chart i").count() == 4
+    assert show().locator(".chart", has_text="Rework per day").locator("rect").count() == 4
 
     names = [MARKUP, *(f"评审员-{number}" for number in range(23))]
     for run, run_id in enumerate((MARKUP, "退款", "third")):

@@ -160,6 +160,7 @@ STRAY = {
 
 def test_variables_for_another_server_do_not_reach_the_local_one(open_folder, monkeypatch):
     environment = STRAY | {"PGSERVICE": "absent", "PGTZ": "nowhere", "LEDGER_HOME": str(open_folder)}
+    assert run_python("-m", "ledger", "migrate", env=environment).returncode == 0
     assert run_python("-m", "ledger", "sql", "SELECT 41 + 1", env=environment).stdout.split()[-1] == "42"
     for name, value in STRAY.items():
         monkeypatch.setenv(name, value)

@@ -136,10 +136,10 @@ def test_an_edited_projection_is_found_and_rebuild_repairs_it(cli, url, checkpoi
 
 
 def test_an_unknown_event_stops_replay_and_writing(connect, url, checkpoint):
-    change(url, "version = 2", LAST)
+    change(url, "version = 9", LAST)
     client = connect(url)
     for call in (client.replay, client.close_round):
-        with pytest.raises(UnreadableRecord, match="version 2"):
+        with pytest.raises(UnreadableRecord, match="version 9"):
             call("victim")
 
 

@@ -25,7 +25,7 @@ class Change:
 
     @property
     def named(self) -> frozenset[str]:
-        return self.without.union(self.policy.get("vetoes") or ())
+        return self.without.union(self.policy.get("vetoes") or (), self.policy.get("weights", ()))
 
 
 def reviewers_in(events: Iterable[AnyEvent]) -> Iterator[str]:

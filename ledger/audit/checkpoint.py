@@ -1,14 +1,18 @@
 """Every run's head, kept outside the database. A chain alone cannot show a removed tail or run."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC
 from itertools import islice
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
+from ledger.audit.breaks import broken_chains
 from ledger.audit.difference import Difference
-from ledger.audit.envelope import read_enveloped, write_enveloped
-from ledger.files import FilePath
+from ledger.audit.envelope import read_enveloped, read_header, write_enveloped
+from ledger.errors import InvalidInput, UnreadableRecord
+from ledger.files import FilePath, fault
+from ledger.protocol.events.codec import joined
 from ledger.protocol.fields import Id
 from ledger.protocol.model import Model
 from ledger.store.database import Database
@@ -17,6 +21,8 @@ from ledger.store.session import Session
 
 Digest = Annotated[str, Field(strict=True, pattern="^([0-9a-fA-F]{2})*$")]
 
+_IDENTITY = "SELECT max(CAST(id AS text)), now() FROM ledger_private.identity"
+
 
 class Head(Model):
     run_id: Id
@@ -24,7 +30,14 @@ class Head(Model):
     hash: Digest
 
 
-def write_checkpoint(database: Database, path: FilePath, progress: Progress) -> int:
+class Origin(Model):
+    """Checkpoints of 0.1 have neither."""
+
+    ledger: Id | None = None
+    taken_at: AwareDatetime | None = None
+
+
+def write_checkpoint(database: Database, path: FilePath, despite_breaks: bool, progress: Progress) -> int:
     def heads(snapshot: Session) -> Iterator[dict[str, object]]:
         for runs in run_ranges(snapshot, 50_000):
             rows = snapshot.rows(
@@ -36,7 +49,28 @@ def write_checkpoint(database: Database, path: FilePath, progress: Progress) -> 
             progress(runs.events)
 
     with database.transaction() as snapshot:
-        return write_enveloped(path, "checkpoint", heads(snapshot))
+        if not despite_breaks and (breaks := broken_chains(snapshot)).runs:
+            raise UnreadableRecord(
+                f"The record was altered, so no checkpoint was written. {breaks} "
+                "Once that is accounted for, --despite-breaks writes one."
+            )
+        [(identity, now)] = snapshot.rows(_IDENTITY)
+        return write_enveloped(path, "checkpoint", heads(snapshot), ledger=identity, taken_at=now.astimezone(UTC))
+
+
+def origin_of(path: FilePath) -> Origin:
+    header = read_header(path, "checkpoint")
+    try:
+        return joined(Origin, header)
+    except InvalidInput as error:
+        raise fault(path, 1, error) from None
+
+
+def check_origin(session: Session, origin: Origin) -> Iterator[Difference]:
+    if origin.ledger not in (None, identity := session.rows(_IDENTITY)[0][0]):
+        yield Difference(
+            "", None, "other_ledger", f"The checkpoint is of ledger {origin.ledger}, and this is {identity}"
+        )
 
 
 def read_checkpoint(path: FilePath) -> Iterator[list[Head]]:

@@ -17,6 +17,7 @@ Kind = Literal[
     "run_removed",
     "tail_removed",
     "rewritten",
+    "other_ledger",
 ]
 
 
@@ -30,4 +31,6 @@ class Difference(Result):
     recomputed: Json | None = None
 
     def __str__(self) -> str:
+        if self.kind == "other_ledger":  # It is about no run.
+            return self.detail
         return f"run {self.run_id!r}{f', event {self.seq}' if self.seq is not None else ''}: {self.detail}"

@@ -15,10 +15,10 @@ M = TypeVar("M", bound=Model)
 _VERSION = 1
 
 
-def write_enveloped(path: FilePath, kind: str, rows: Iterable[dict[str, Any]]) -> int:
+def write_enveloped(path: FilePath, kind: str, rows: Iterable[dict[str, Any]], **about: object) -> int:
     count = 0
     with writing(path) as file:
-        file.write(orjson.dumps({"format": f"review-ledger {kind}", "version": _VERSION}) + b"\n")
+        file.write(orjson.dumps({"format": f"review-ledger {kind}", "version": _VERSION, **about}) + b"\n")
         for row in rows:
             file.write(orjson.dumps(row) + b"\n")
             count += 1
@@ -42,6 +42,16 @@ def read_enveloped(path: FilePath, kind: str, model: type[M], longest_line: int)
                 raise fault(path, number, error) from None
     if not ended:
         raise fault(path, number, f"This {kind} ends early. Use a whole copy.")
+
+
+def read_header(path: FilePath, kind: str) -> dict[str, Any]:
+    with reading(path) as file:
+        number, line = next(filled_lines(path, file), (1, "{}"))
+    try:
+        _check_header(header := json_object(line), kind)
+    except InvalidInput as error:
+        raise fault(path, number, error) from None
+    return header
 
 
 def _check_header(header: dict[str, Any], kind: str) -> None:

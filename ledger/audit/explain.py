@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import takewhile
 
 from ledger.audit.difference import Difference
 from ledger.audit.replay import replay
@@ -18,7 +19,7 @@ from ledger.protocol.rules.replay import blame
 from ledger.protocol.rules.state import RunState
 from ledger.protocol.step import step_of
 from ledger.results import Result
-from ledger.store.records import Record, event_of, micros_of, moment, recorded_event
+from ledger.store.records import Record, event_of, micros_of, recorded_event
 from ledger.store.session import Session
 from ledger.store.streams import Stream, read_run
 
@@ -94,12 +95,15 @@ def _until(run: Sequence[Record], at: int | datetime | None) -> int:
         return len(run)
     if isinstance(at, datetime) and at.tzinfo:
         known = max((n for n, record in enumerate(run, 1) if record.micros <= micros_of(at)), default=0)
+        if not known:  # The ledger knew nothing then, so this can only be about history that was recorded later.
+            known = len(list(takewhile(lambda record: recorded_event(record).occurred_at <= at, run)))
     elif type(at) is int:
         known = min(at, len(run))
     else:
         raise InvalidInput(f"at is {quoted(str(at))}, but should be a seq, or a time with its zone, such as a final Z.")
     if known < 1:
-        raise InvalidInput(f"Run {run[0].run_id!r} begins after {at}: at seq 1, {moment(run[0].micros).isoformat()}.")
+        began = recorded_event(run[0]).occurred_at
+        raise InvalidInput(f"Run {run[0].run_id!r} begins after {at}: at seq 1, {began.isoformat()}.")
     # Consequences are recorded with their input, so the run never stood between the two.
     while known < len(run) and is_consequence(event_of(run[known])):
         known += 1
@@ -158,6 +162,8 @@ def _why(state: RunState, events: list[RecordedEvent]) -> str:
         return why(
             next(event for event in reversed(events) if event.type in MOVE_THE_STATUS and "status" in event.facts)
         )
+    if not state.rounds:
+        return "no review was recorded"
     waiting_for = step_of(state).waiting_for
     return f"waiting for {', '.join(waiting_for)}" if waiting_for else f"round {state.round} has not closed"
 
@@ -165,7 +171,7 @@ def _why(state: RunState, events: list[RecordedEvent]) -> str:
 def _rounds(state: RunState, events: list[RecordedEvent]) -> list[RoundStory]:
     opened = [event for event in events if event.type == "round.opened"]
     stories = {
-        round.number: RoundStory(round.number, round.artifact, event.recorded_at)
+        round.number: RoundStory(round.number, round.artifact, event.occurred_at)
         for round, event in zip(state.rounds, opened, strict=True)
     }
     for event in events:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from datetime import datetime
 
-from ledger.audit.checkpoint import check_heads, read_checkpoint
+from ledger.audit.checkpoint import check_heads, check_origin, origin_of, read_checkpoint
 from ledger.audit.difference import Difference
 from ledger.audit.replay import replay_rows
 from ledger.files import FilePath
@@ -27,12 +28,14 @@ class Verification(Result):
     heads_checked: int | None
     difference_count: int
     differences: tuple[Difference, ...]  # the first 10,000; past a few megabytes, without their facts
+    checkpoint_taken_at: datetime | None = None
 
 
 class Tally:
     def __init__(self) -> None:
         self.runs = self.events = self._count = self._bytes = 0
         self.heads_checked: int | None = None
+        self.taken_at: datetime | None = None
         self._listed: list[Difference] = []
 
     def note(self, differences: Iterable[Difference]) -> None:
@@ -50,7 +53,9 @@ class Tally:
 
     def result(self) -> Verification:
         listed = tuple(sorted(self._listed, key=lambda difference: difference.run_id))
-        return Verification(not self._count, self.runs, self.events, self.heads_checked, self._count, listed)
+        return Verification(
+            not self._count, self.runs, self.events, self.heads_checked, self._count, listed, self.taken_at
+        )
 
 
 def verify(
@@ -59,7 +64,9 @@ def verify(
     tally = Tally()
     with database.transaction() as snapshot:
         if checkpoint is not None:
-            tally.heads_checked = 0
+            origin = origin_of(checkpoint)
+            tally.heads_checked, tally.taken_at = 0, origin.taken_at
+            tally.note(check_origin(snapshot, origin))
             for heads in read_checkpoint(checkpoint):
                 tally.heads_checked += len(heads)
                 tally.note(check_heads(snapshot, heads))

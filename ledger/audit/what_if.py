@@ -1,9 +1,10 @@
 """Finding the runs that another policy, or other rules, would have flipped. Nothing is written."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
-from typing import Literal
+from typing import Literal, cast
 
 from ledger.audit.alternative import Alternative, Change, reviewers_in
 from ledger.errors import InvalidInput
@@ -34,11 +35,24 @@ class Flip(Result):
 
 
 @dataclass(frozen=True)
+class Accuracy(Result):
+    """Over the annotated rounds that have an outcome both ways. One that goes to a person counts as not accepted."""
+
+    rounds: int
+    correct: int
+    accuracy: float | None
+    should_fail: int
+    false_accepts: int | None
+
+
+@dataclass(frozen=True)
 class WhatIf(Result):
     runs: int
     better: int
     worse: int
     flips: tuple[Flip, ...]
+    before: Accuracy
+    after: Accuracy
 
 
 def change_of(
@@ -58,42 +72,66 @@ def change_of(
     return change
 
 
-Partial = tuple[int, int, list[Flip], set[str]]
+@dataclass
+class Partial:
+    runs: int = 0
+    events: int = 0
+    flips: list[Flip] = field(default_factory=list)
+    met: set[str] = field(default_factory=set)  # of the reviewers that the change names
+    methods: set[str] = field(default_factory=set)  # under the change
+    # How many rounds: by whether they should pass, were accepted, and would be.
+    judged: Counter[tuple[bool, bool, bool]] = field(default_factory=Counter)
 
 
 def what_if_rows(change: Change, rows: Sequence[Sequence[object]]) -> Partial:
-    """The number of runs and of events, the flips, and which of the reviewers that the change names were met."""
-    runs, flips, met, named = 0, [], set[str](), change.named
+    part, named = Partial(events=len(rows)), change.named
     for run in by_run(records(rows)):
-        runs += 1
+        part.runs += 1
         events = [event_of(record) for record in run]
         try:
-            met |= named.intersection(reviewers_in(events) if met != named else ())
-            if flip := _first_flip(run, events, change):
-                flips.append(flip)
+            part.met |= named.intersection(reviewers_in(events) if part.met != named else ())
+            _compare(run, events, change, part)
         except Exception as error:
             cause = blame(error, run[0].run_id, events)
             if isinstance(cause, InvalidInput):
                 raise InvalidInput(f"Run {run[0].run_id!r} cannot be decided so. {error}") from None
             raise cause from None
-    return runs, len(rows), flips, met
+    return part
 
 
 def summed(change: Change, parts: Iterable[Partial]) -> WhatIf:
-    runs, flips, unmet = 0, [], set(change.named)
-    for part_runs, _, part_flips, met in parts:
-        runs += part_runs
-        flips += part_flips
-        unmet -= met
-    if unmet:  # Otherwise a misspelt id would read as "nothing changes".
+    whole = Partial()
+    for part in parts:
+        whole.runs += part.runs
+        whole.flips += part.flips
+        whole.met |= part.met
+        whole.methods |= part.methods
+        whole.judged += part.judged
+    # Otherwise a slip would read as "nothing changes".
+    if unmet := change.named - whole.met:
         raise InvalidInput(f"Reviewer {min(unmet)!r} took no part in these runs. ledger.reviewer_stats lists the ids.")
-    effects = [flip.effect for flip in flips]
-    return WhatIf(runs, effects.count("better"), effects.count("worse"), tuple(flips))
+    if "weighted" not in whole.methods and (weights := change.policy.get("weights")):
+        Policy(method=cast(Method, min(whole.methods)), weights=weights).require_weights_used()
+    effects = [flip.effect for flip in whole.flips]
+    before, after = (_accuracy(whole.judged, side) for side in (1, 2))
+    return WhatIf(whole.runs, effects.count("better"), effects.count("worse"), tuple(whole.flips), before, after)
 
 
-def _first_flip(run: Sequence[Record], events: list[AnyEvent], change: Change) -> Flip | None:
+def _accuracy(judged: Counter[tuple[bool, bool, bool]], side: int) -> Accuracy:
+    rounds, correct = judged.total(), sum(count for case, count in judged.items() if case[side] == case[0])
+    should_fail = sum(count for case, count in judged.items() if not case[0])
+    false_accepts = sum(count for case, count in judged.items() if case[side] and not case[0])
+    return Accuracy(
+        rounds, correct, correct / rounds if rounds else None, should_fail, false_accepts if should_fail else None
+    )
+
+
+def _compare(run: Sequence[Record], events: list[AnyEvent], change: Change, part: Partial) -> None:
+    """Up to the first outcome that differs."""
     alternative = Alternative(run[0].run_id, events, change)
-    state = alternative.state
+    state, outcomes = alternative.state, dict[int, tuple[bool, bool]]()
+    annotations = [event.facts for event in events if event.type == "run.annotated" and "verdict" in event.facts]
+    truths = {facts["round"]: facts["verdict"] == "pass" for facts in annotations}
     recorded = (event.facts for event in events if is_outcome(event))
     would_be = (event.facts for event in alternative.events(run, events) if is_outcome(event))
     for was, would in zip_longest(recorded, would_be):
@@ -103,17 +141,17 @@ def _first_flip(run: Sequence[Record], events: list[AnyEvent], change: Change) -
             or next((e for e in reversed(events) if e.type in MOVE_THE_STATUS and "status" in e.facts), events[0]).facts
         )
         status, reason = (would["status"], would.get("reason")) if would else (state.status, state.reason)
-        if (recorded_status := latest.get("status", status)) != status:
-            round = latest.get("round", 1)
-            effect = _effect(events, round, recorded_status, status)
-            return Flip(state.run_id, round, recorded_status, latest.get("reason"), status, reason, effect)
-    return None
+        recorded_status, round = latest.get("status", status), latest.get("round", 1)
+        accepted = recorded_status == "accepted", status == "accepted"
+        outcomes.setdefault(round, accepted)
+        if recorded_status != status:
+            outcomes[round] = accepted
+            effect = _effect(truths[round], *accepted) if round in truths else None
+            part.flips.append(Flip(state.run_id, round, recorded_status, latest.get("reason"), status, reason, effect))
+            break
+    part.judged.update((truths[round], *outcomes[round]) for round in truths.keys() & outcomes.keys())
+    part.methods.add(state.policy.method)
 
 
-def _effect(events: Sequence[AnyEvent], round: int, recorded: Status, would_be: Status) -> Effect | None:
-    annotations = [event.facts for event in events if event.type == "run.annotated" and event.facts["round"] == round]
-    truths = [facts["verdict"] for facts in annotations if "verdict" in facts]
-    if not truths:
-        return None
-    was_right, would_be_right = ((status == "accepted") == (truths[-1] == "pass") for status in (recorded, would_be))
-    return "same" if was_right == would_be_right else "better" if would_be_right else "worse"
+def _effect(should_pass: bool, was_accepted: bool, would_be_accepted: bool) -> Effect:
+    return "same" if was_accepted == would_be_accepted else "better" if would_be_accepted == should_pass else "worse"

@@ -30,6 +30,18 @@ _DECISIONS: dict[HumanDecision, str] = {
 _CONTESTED = "an objection that was not counted contests it"
 
 
+_KINDS = {
+    "human_review": "with a person",
+    "clean": "cleanly approved",
+    "unmatched": "no artifact to compare",
+    "unclean": "without clean approval",
+}
+
+
+def plain(kind: str) -> str:
+    return _KINDS.get(kind) or kind.replace("_", " ")
+
+
 def _listed(label: str, items: Iterable[str] | None) -> str:
     return f"{label} {', '.join(items)}" if items else ""
 

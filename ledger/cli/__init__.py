@@ -7,6 +7,7 @@ import click
 
 from ledger.cli import audit, manage
 from ledger.cli.demo import demo
+from ledger.cli.history import import_
 from ledger.cli.output import notice
 from ledger.errors import DatabaseError, LedgerError, UnreadableRecord
 
@@ -36,5 +37,5 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
 
 
-for _command in (demo, *manage.COMMANDS, *audit.COMMANDS):
+for _command in (demo, import_, *manage.COMMANDS, *audit.COMMANDS):
     main.add_command(_command)

@@ -2,15 +2,16 @@
 
 import sys
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ledger.cli import views
-from ledger.cli.manage import method_option, policy_from, policy_option
-from ledger.cli.output import counted, progress_bar, say, say_json
+from ledger.cli.options import label_option, method_option, policy_from, policy_option, since_option, until_option
+from ledger.cli.output import notice, progress_bar, say, say_json
 from ledger.cli.target import db_option, json_option, opened, processes
 from ledger.errors import InvalidInput
+from ledger.numbers import counted
 
 if TYPE_CHECKING:
     from ledger.protocol.models.policy import Method
@@ -120,7 +121,7 @@ def verify(checkpoint: str | None, file: str | None, db: str | None, as_json: bo
     if file is not None:
         result = verify_file(file, checkpoint)
     else:
-        with opened(db, may_create=False) as ledger, progress_bar("Verifying", url=ledger.url) as progress:
+        with opened(db) as ledger, progress_bar("Verifying", url=ledger.url) as progress:
             result = ledger.verify(checkpoint, processes=processes(), progress=progress)
     views.show(result, as_json, views.verification)
     sys.exit(not result.ok)
@@ -135,12 +136,13 @@ def _saved(as_json: bool, output: str, what: str, **counts: int) -> None:
 
 @click.command()
 @output_option
+@click.option("--despite-breaks", is_flag=True, help="Write it even if a hash chain is broken.")
 @db_option
 @json_option
-def checkpoint(output: str, db: str | None, as_json: bool) -> None:
-    """Save every run's head, to keep elsewhere."""
-    with opened(db, may_create=False) as ledger, progress_bar("Reading heads", url=ledger.url) as progress:
-        runs = ledger.checkpoint(output, progress=progress)
+def checkpoint(output: str, despite_breaks: bool, db: str | None, as_json: bool) -> None:
+    """Check the chains, and save every run's head to keep elsewhere."""
+    with opened(db) as ledger, progress_bar("Reading heads", url=ledger.url) as progress:
+        runs = ledger.checkpoint(output, despite_breaks=despite_breaks, progress=progress)
     _saved(as_json, output, f"the heads of {counted(runs, 'run')}", runs=runs)
 
 
@@ -159,13 +161,20 @@ def export(run: str, output: str, db: str | None, as_json: bool) -> None:
 @click.command()
 @click.argument("run", required=False)
 @output_option
+@since_option
+@until_option
+@label_option
+@click.option("--all-exceptions", is_flag=True, help="List every exception, and not the latest hundred.")
 @db_option
 @json_option
-def report(run: str | None, output: str, db: str | None, as_json: bool) -> None:
-    """Write one HTML page on a run, or on the ledger."""
+def report(run: str | None, output: str, db: str | None, as_json: bool, **options: Any) -> None:
+    """Check the chains, and write one HTML page on a run or on the ledger."""
     with opened(db) as ledger:
-        ledger.report(output, run)
-    _saved(as_json, output, "the report")
+        altered = ledger.report(output, run, **options)
+    _saved(as_json, output, "the report", altered_runs=altered)
+    if altered:
+        notice(f"The record was altered, in {counted(altered, 'run')}. Run `review-ledger verify`.")
+        sys.exit(1)
 
 
 COMMANDS = (replay, explain, what_if, verify, checkpoint, export, report)

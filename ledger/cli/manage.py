@@ -3,31 +3,19 @@
 import signal
 import sys
 from collections.abc import Iterator
-from itertools import chain
-from typing import TYPE_CHECKING
+from contextlib import closing, suppress
+from itertools import chain, islice
 
 import click
 
-from ledger.cli.output import counted, notice, progress_bar, say, say_json, table
-from ledger.cli.target import database_url, db_option, home, json_option, local_server, opened, processes
+from ledger.cli.output import notice, progress_bar, say, say_json, table
+from ledger.cli.target import database_url, db_option, home, json_option, local_server, opened
+from ledger.errors import NotPermitted
 from ledger.escaping import csv_line, escape_as_one_line
-
-if TYPE_CHECKING:
-    from ledger.protocol.models.policy import Method, Policy
+from ledger.numbers import counted
 
 _ALIGNED_ROWS = 5000
 _ALIGNED_CHARACTERS = 4_000_000
-
-method_option = click.option("--method", type=click.Choice(["majority", "weighted", "unanimous"], case_sensitive=False))
-policy_option = click.option("--policy", "policy_file", metavar="FILE", help="Fields of a Policy, as JSON or TOML.")
-
-
-def policy_from(file: str | None, method: "Method | None") -> "Policy | None":
-    from ledger.importing.policy_file import read_policy
-    from ledger.protocol.models.policy import Policy
-
-    policy = read_policy(file) if file is not None else None
-    return (policy or Policy()).model_copy(update={"method": method}) if method else policy
 
 
 @click.command()
@@ -37,52 +25,11 @@ def migrate(db: str | None, citus: bool) -> None:
     """Create or upgrade the schema."""
     from ledger.store.migrate import migrate
 
-    with database_url(db) as url:
+    with database_url(db, may_create=True) as url:
         done = migrate(url, citus)
     say(f"The schema is {'now' if done.changed else 'already'} at version {done.schema_version}.")
     for role in done.missing_roles:
         notice(f"This account may not create roles. Have an administrator run CREATE ROLE {role}, then migrate again.")
-
-
-@click.command("import")
-@click.argument("file")
-@click.option("--truth", metavar="FILE", help="Rows of run_id and the verdict that was right.")
-@method_option
-@policy_option
-@click.option("--encoding", default="utf-8-sig", metavar="NAME", help="Of both files. Default: UTF-8.")
-@db_option
-@json_option
-def import_(
-    file: str,
-    truth: str | None,
-    method: "Method | None",
-    policy_file: str | None,
-    encoding: str,
-    db: str | None,
-    as_json: bool,
-) -> None:
-    """Record a file of reviews and close their rounds.
-
-    FILE is JSON Lines, a JSON array or CSV. A row has run_id, reviewer_agent_id and verdict, and may have round and
-    the other fields of a ReviewDecision. A bad file stores nothing. Importing again adds only what is missing.
-    """
-    policy = policy_from(policy_file, method)
-    with opened(db) as ledger, progress_bar("Checking, then storing", "rows") as progress:
-        done = ledger.import_file(
-            file, truth=truth, policy=policy, encoding=encoding, processes=processes(), progress=progress
-        )
-    if done.ignored_columns:
-        notice(f"These columns are not ours, and were not stored: {', '.join(map(repr, done.ignored_columns))}.")
-    if done.reviews_uncounted:
-        reviews = counted(done.reviews_uncounted, "review")
-        notice(f"Stored but not counted: {reviews}, such as rows for rounds that had closed.")
-        notice("SELECT run_id, uncounted_reason FROM ledger.reviews WHERE NOT counted lists them.")
-    if as_json:
-        return say_json(done.to_dict())
-    say(
-        f"{counted(done.runs, 'run')}: added {counted(done.reviews_added, 'review')} and "
-        f"{counted(done.annotations_added, 'annotation')}; {done.reviews_already_recorded:,} already recorded."
-    )
 
 
 @click.command()
@@ -117,13 +64,21 @@ def show_rows(rows: Iterator[list[str | None]]) -> None:
 @db_option
 def sql(query: str, as_csv: bool, db: str | None) -> None:
     """Run one read-only query."""
+    from ledger.audit.absences import absences_behind
+    from ledger.store.database import Database
     from ledger.store.query import query as run
 
     with database_url(db) as url:
+        rows = run(url, query)
+        top = list(islice(rows, 2))
         if as_csv:
-            sys.stdout.writelines(map(csv_line, run(url, query)))
+            sys.stdout.writelines(map(csv_line, chain(top, rows)))
         else:
-            show_rows(run(url, query))
+            show_rows(chain(top, rows))
+        if len(top) < 2 or set(top[1]) <= {None, "0"}:
+            with closing(Database(url)) as database, suppress(NotPermitted):
+                for absence in absences_behind(database, query):
+                    notice(absence)
 
 
 @click.command()
@@ -153,4 +108,4 @@ def redact(run: str, by: str, reason: str, db: str | None, as_json: bool) -> Non
     notice("Ids, criteria, sources and labels stay. So do earlier exports, reports and backups.")
 
 
-COMMANDS = (migrate, import_, rebuild, sql, local, redact)
+COMMANDS = (migrate, rebuild, sql, local, redact)

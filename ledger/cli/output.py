@@ -37,10 +37,6 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     click.echo(tabulate(cells, [escape_as_one_line(name) for name in header], disable_numparse=True))
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 @contextmanager
 def progress_bar(label: str, unit: str = "events", url: str | None = None) -> Iterator[Callable[[int], object]]:
     """A bar on a terminal's stderr, and nothing elsewhere. With a URL, its end is that ledger's size."""

@@ -36,7 +36,7 @@ def local_server(folder: Path) -> "LocalServer":
 
 
 @contextmanager
-def database_url(db: str | None, may_create: bool = True) -> Iterator[str]:
+def database_url(db: str | None, may_create: bool = False) -> Iterator[str]:
     url = db if db is not None else os.environ.get("LEDGER_URL")
     if url == "":  # Most likely an unset variable in a script, which must not quietly reach another ledger.
         raise InvalidInput(
@@ -47,14 +47,16 @@ def database_url(db: str | None, may_create: bool = True) -> Iterator[str]:
         return
     server = local_server(home())
     if not may_create and not os.path.exists(server.data):  # A new, empty ledger would pass any check.
-        raise DatabaseError(f"There is no local ledger in {home()}. Set --db, LEDGER_URL or LEDGER_HOME.")
+        raise DatabaseError(
+            f"There is no local ledger in {home()}. Set --db, LEDGER_URL or LEDGER_HOME, or import into it."
+        )
     notice(f"Using the local ledger in {home()}")
     with server:
         yield server.url
 
 
 @contextmanager
-def opened(db: str | None, may_create: bool = True) -> Iterator["Ledger"]:
+def opened(db: str | None, may_create: bool = False) -> Iterator["Ledger"]:
     from ledger.client import Ledger
 
     with database_url(db, may_create) as url, Ledger(url) as ledger:

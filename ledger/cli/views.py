@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from ledger.cli.output import counted, say, say_json, table
+from ledger.cli.output import say, say_json, table
+from ledger.numbers import counted, share
+from ledger.protocol.limits import EVENTS_PER_RUN
 
 if TYPE_CHECKING:
     from ledger.audit.explain import Explanation, RoundStory
@@ -32,11 +34,11 @@ def timeline(replay: "Replay") -> None:
     say(f"Run {replay.run_id}: {replay.status}", replay.status)
     day = None
     for event in events:
-        if day != (day := event.recorded_at.date()):
+        if day != (day := event.occurred_at.date()):
             say(f"{day} UTC")
         differences = [difference for difference in replay.differences if difference.seq == event.seq]
         mark = "DIFFERS" if differences else "same"
-        say(f"{event.seq:>4} {event.recorded_at:%H:%M:%S} {mark:<7} {event.type:<21} {describe(event)}", fit=True)
+        say(f"{event.seq:>4} {event.occurred_at:%H:%M:%S} {mark:<7} {event.type:<21} {describe(event)}", fit=True)
         for difference in differences:
             say(f"     {difference}", "alarm")
     if replay.redacted:
@@ -51,7 +53,9 @@ def replays(result: "Verification") -> None:
     for difference in result.differences:
         say(str(difference))
     size = f"{counted(result.runs, 'run')} and {counted(result.events, 'event')}"
-    if result.ok:
+    if result.ok and not result.runs:
+        say("The ledger holds no run, so there was nothing to check.", "rework")
+    elif result.ok:
         say(f"No difference in {size}.", "accepted")
     else:
         unlisted = result.difference_count - len(result.differences)
@@ -66,7 +70,8 @@ def verification(result: "Verification") -> None:
     if result.heads_checked is None:
         say("Removed tails and removed runs were not checked: that takes a --checkpoint FILE that holds them.")
     else:
-        say(f"Checked against the checkpoint: {counted(result.heads_checked, 'run')}.")
+        taken = f" of {result.checkpoint_taken_at:%Y-%m-%d %H:%M:%S %Z}" if result.checkpoint_taken_at else ""
+        say(f"Checked against the checkpoint{taken}: {counted(result.heads_checked, 'run')}.")
 
 
 def flips(result: "WhatIf") -> None:
@@ -90,6 +95,11 @@ def flips(result: "WhatIf") -> None:
         f"{len(result.flips):,} of {counted(result.runs, 'run')} would flip: {result.better:,} for the better, "
         f"{result.worse:,} for the worse, {unknown:,} not annotated."
     )
+    if not result.before.rounds:
+        return say("No decided round is annotated, so accuracy is not known.")
+    sides = (("as recorded", result.before), ("would be", result.after))
+    rows_of_sides = [(n, share(s.correct, s.rounds), share(s.false_accepts or 0, s.should_fail)) for n, s in sides]
+    table(("annotated rounds", "accuracy", "false accepts"), rows_of_sides)
 
 
 def _events(heading: str, events: Sequence["RecordedEvent"], indent: str = "  ") -> None:
@@ -99,15 +109,17 @@ def _events(heading: str, events: Sequence["RecordedEvent"], indent: str = "  ")
         say(heading)
     for event in events[:_LINES_PER_PART]:
         superseded = "(superseded) " * (heading == "Ignored" and event.facts["counted"])
-        say(f"{indent}{superseded}{describe(event)}", fit=True)
+        when = f"{event.occurred_at:%Y-%m-%d} " if heading and "occurred_at" in event.facts else ""
+        say(f"{indent}{when}{superseded}{describe(event)}", fit=True)
     if len(events) > _LINES_PER_PART:
         say(f"{indent}and {len(events) - _LINES_PER_PART:,} more; see replay, or --json")
 
 
-def _round(round: "RoundStory") -> None:
+def _round(round: "RoundStory", is_history: bool) -> None:
     from ledger.audit.wording import why
 
-    say(f"Round {round.number}{f', {round.artifact}' if round.artifact else ''}", fit=True)
+    when = f", {round.opened_at:%Y-%m-%d %H:%M} UTC" if is_history else ""
+    say(f"Round {round.number}{f', {round.artifact}' if round.artifact else ''}{when}", fit=True)
     _events("", sorted(round.checks, key=lambda event: event.facts["passed"]))
     _events("", sorted(round.votes, key=lambda event: event.facts["verdict"]))  # Objections come first.
     _events("", round.errors)
@@ -127,14 +139,16 @@ def explanation(story: "Explanation") -> None:
     options = [name for name in ("require_human", "revisions", "stop_early") if policy[name]]
     if policy["vetoes"] is not None:
         options.append(f"vetoes for {', '.join(policy['vetoes']) or 'nobody'}")
+    cycles = policy["max_review_cycles"]
     say(
         f"Policy: {policy['method']}, at least {counted(policy['min_reviewers'], 'reviewer')}, "
-        f"{'the full panel, ' * policy['require_full_panel']}up to {counted(policy['max_review_cycles'], 'rework')}"
+        f"{'the full panel, ' * policy['require_full_panel']}"
+        f"{'any number of reworks' if cycles >= EVENTS_PER_RUN else 'up to ' + counted(cycles, 'rework')}"
         f"{''.join(f', {option}' for option in options)}; rules {story.rules_version}"
     )
     say()
     for round in story.rounds:
-        _round(round)
+        _round(round, is_history=round.opened_at.date() != story.as_of.date())
     for issue in [issue for issue in story.issues if issue.open][:_LINES_PER_PART]:
         say(f"Open issue {issue.id} from {issue.raised_by}: {issue.criterion} {issue.subject}", fit=True)
     _events("Ignored", story.ignored)

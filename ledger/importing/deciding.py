@@ -3,7 +3,8 @@
 import pickle
 from typing import NamedTuple
 
-from ledger.importing.plan import Counts, Planner
+from ledger.importing.plan import Counts
+from ledger.importing.planner import Planner
 from ledger.importing.spool import commands_in
 from ledger.store.appends import Append
 from ledger.store.records import records
@@ -29,6 +30,6 @@ def decide_runs(planner: Planner, runs: list[Undecided]) -> bytes:
         stream = Stream(run_id)
         stream.take_in(records(recorded))
         append = Append.after(stream.state, stream.hash)
-        plan = planner.plan(stream.state, commands_in(rows))
-        decided.append(Decided(append.of(plan.events), plan.counts()))
+        plan = planner.plan(stream.state, given := commands_in(rows))
+        decided.append(Decided(append.of(plan.events), plan.counts(given)))
     return pickle.dumps(decided)

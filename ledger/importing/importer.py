@@ -1,8 +1,9 @@
 """Importing a file: check all of it, decide all of it, and only then write what is missing, in bulk."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
@@ -10,13 +11,21 @@ from operator import itemgetter
 
 from ledger.errors import InvalidInput
 from ledger.files import FilePath
-from ledger.importing.checking import check_rows
+from ledger.importing.checking import check_items
 from ledger.importing.deciding import Decided, Undecided, decide_runs
-from ledger.importing.plan import Counts, Planner
-from ledger.importing.rows import Row, read_rows
-from ledger.importing.spool import LARGEST_FILE, Spool, commands_in
+from ledger.importing.options import Options
+from ledger.importing.plan import Counts
+from ledger.importing.planner import Planner
+from ledger.importing.readers import reader_of, with_the_right_format
+from ledger.importing.readers.reader import Reader
+from ledger.importing.readers.truth import Truth
+from ledger.importing.source import Source
+from ledger.importing.spool import Spool, commands_in
+from ledger.importing.tables import Row
 from ledger.parallel import Workers, map_ahead
-from ledger.protocol.models.policy import Policy
+from ledger.protocol.fields import quoted
+from ledger.protocol.model import require
+from ledger.protocol.models.policy import DEFAULT_POLICY, Policy
 from ledger.results import Result
 from ledger.store.appends import REFUSALS, append_many, await_standbys
 from ledger.store.command_loop import CommandLoop
@@ -44,6 +53,10 @@ class Imported(Result):
     annotations_added: int
     events_added: int
     ignored_columns: tuple[str, ...]
+    checks_added: int
+    errors_added: int
+    releases_added: int
+    notices: tuple[str, ...]  # what the files may lack
 
 
 def _chunks(rows: Iterator[Row]) -> Iterator[list[Row]]:
@@ -51,18 +64,20 @@ def _chunks(rows: Iterator[Row]) -> Iterator[list[Row]]:
     size = 0
     for row in rows:
         chunk.append(row)
-        size += len(row[1]) if isinstance(row[1], str) else sum(len(str(value)) for value in row[1].values())
+        size += len(str(row[1]))
         if len(chunk) == _ROWS_PER_CHUNK or size > _CHUNK_SIZE:
             yield chunk
             chunk, size = [], 0
     yield chunk
 
 
-def _size(path: FilePath | None) -> int:
-    size = os.path.getsize(path) if path and os.path.isfile(path) else 0
-    if size > LARGEST_FILE:
-        raise InvalidInput(f"{path} has {size:,} bytes, and the limit is {LARGEST_FILE:,}. Split it between runs.")
-    return size
+def _readers(paths: FilePath | Sequence[FilePath], truth: FilePath | None, options: Options) -> list[Reader]:
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    if not isinstance(listed, list | tuple) or not listed or not all(isinstance(p, str | os.PathLike) for p in listed):
+        raise InvalidInput(f"path is {quoted(paths)}, but should be the path of a file, or a list of them.")
+    several = len(listed) > 1 or truth is not None
+    readers = [reader_of(Source(path, options.encoding, several), options) for path in listed]
+    return readers if truth is None else [*readers, Truth(Source(truth, options.encoding, several), options)]
 
 
 def _is_large(runs: list[Undecided]) -> bool:
@@ -70,32 +85,28 @@ def _is_large(runs: list[Undecided]) -> bool:
 
 
 class Importer:
-    """`progress` counts each row twice: when it is read, and when it is stored."""
+    """`progress` counts each command twice: when it is read, and when it is stored."""
 
-    def __init__(
-        self, database: Database, client: CommandLoop, encoding: str, processes: int, progress: Progress
-    ) -> None:
+    def __init__(self, database: Database, client: CommandLoop, processes: int, progress: Progress) -> None:
         self._database = database
         self._client = client
-        self._encoding = encoding
         self._processes = processes
         self._progress = progress
         self._ignored: dict[str, None] = {}
         self._totals = Counts()
 
-    def run(self, path: FilePath, truth: FilePath | None, policy: Policy | None) -> Imported:
-        planner = Planner(path, truth, policy)
+    def run(
+        self, paths: FilePath | Sequence[FilePath], truth: FilePath | None, policy: Policy | None, options: Options
+    ) -> Imported:
         self._database.rows("SELECT")  # A database that is of no use should say so before a long file is read.
         try:
-            size = _size(path) + _size(truth)
-            with Spool(size) as spool:
+            with ExitStack() as stack:
                 try:
-                    with Workers(self._processes, is_known_to_be_long=size > _LONG_FILE) as workers:
-                        rows = self._read(workers, spool, path, is_truth=False)
-                        if truth is not None:
-                            self._read(workers, spool, truth, is_truth=True)
-                        for decided in workers.map(partial(decide_runs, planner), self._undecided(spool), _is_large):
-                            spool.keep(decided)
+                    require("policy", policy or DEFAULT_POLICY, Policy)
+                    readers = _readers(paths, truth, options)
+                    planner = Planner(readers, policy)
+                    planner.policy.require_weights_used()
+                    spool = self._decide(readers, planner, stack)
                 except InvalidInput as error:
                     said = str(error).replace(" Nothing was written.", "")
                     raise InvalidInput(f"{said}\nNothing was stored.") from None
@@ -109,25 +120,52 @@ class Importer:
         return Imported(
             runs=totals.runs,
             reviews_added=totals.reviews,
-            reviews_already_recorded=rows - totals.reviews,
+            reviews_already_recorded=totals.reviews_given - totals.reviews,
             reviews_uncounted=totals.uncounted,
             annotations_added=totals.annotations,
             events_added=totals.events,
             ignored_columns=tuple(self._ignored),
+            checks_added=totals.checks,
+            errors_added=totals.errors,
+            releases_added=totals.releases,
+            notices=tuple(notice for reader in readers for notice in reader.notices),
         )
 
-    def _read(self, workers: Workers, spool: Spool, path: FilePath, is_truth: bool) -> int:
-        count = 0
-        chunks = _chunks(read_rows(path, self._encoding))
-        for rows, entries, ignored in workers.map(partial(check_rows, path, is_truth), chunks, lambda chunk: False):
-            spool.add(entries)
+    def _decide(self, readers: list[Reader], planner: Planner, stack: ExitStack) -> Spool:
+        size = sum(reader.source.expected_size for reader in readers)
+        spool, unmet = stack.enter_context(Spool(size)), frozenset(planner.policy.reviewers_named())
+        with Workers(self._processes, is_known_to_be_long=size > _LONG_FILE) as workers:
+            for number, reader in enumerate(readers):
+                try:
+                    unmet = self._read(workers, spool, reader, number, unmet)
+                except InvalidInput as error:
+                    given = "table" if isinstance(reader, Truth) else reader.options.format
+                    raise with_the_right_format(error, reader.source, given) from None
+            for name in sorted(unmet):  # A misspelt id would have its weight or its veto quietly lost.
+                if not self._database.rows("SELECT ledger.has_reviewer(CAST($1 AS text))", [name])[0][0]:
+                    raise InvalidInput(
+                        f"The policy names {name!r}, who reviews nothing in these files or in the ledger. "
+                        "Spell the id as the reviews do, or take it out."
+                    )
+            for decided in workers.map(partial(decide_runs, planner), self._undecided(spool), _is_large):
+                spool.keep(decided)
+        return spool
+
+    def _read(
+        self, workers: Workers, spool: Spool, reader: Reader, number: int, unmet: frozenset[str]
+    ) -> frozenset[str]:
+        """Returns those of the policy's reviewers that are still unmet."""
+        count, check = 0, partial(check_items, reader, number, unmet)
+        for checked in workers.map(check, _chunks(reader.items()), lambda chunk: len(chunk) == 1):
+            spool.add(checked.entries)
             if len(self._ignored) < 100:
-                self._ignored |= dict.fromkeys(ignored[:100])
-            count += rows
-            self._progress(rows)
+                self._ignored |= dict.fromkeys(checked.ignored_columns[:100])
+            count += checked.items
+            unmet -= checked.reviewers
+            self._progress(checked.commands)
         if not count:
-            raise InvalidInput(f"{os.fspath(path)} has no rows.")
-        return count
+            raise InvalidInput(f"{reader.source.path} has no rows.")
+        return unmet
 
     def _undecided(self, spool: Spool) -> Iterator[list[Undecided]]:
         for bucket in spool.buckets():
@@ -162,11 +200,11 @@ class Importer:
             for run_id in sorted(moved.intersection(bucket)):
                 stream = Stream(run_id)
                 stream.catch_up(self._database)
-                plan = planner.plan(stream.state, commands_in(bucket[run_id]))
+                plan = planner.plan(stream.state, given := commands_in(bucket[run_id]))
                 for command in plan.commands:
                     self._database.on_loop(self._client.execute, run_id, command)
                 await_standbys(self._database, [run_id])
-                self._count([plan.counts()])
+                self._count([plan.counts(given)])
 
     def _write(self, batch: list[Decided]) -> tuple[list[Decided], dict[str, Head]]:
         """Returns the batch, and the new heads of the runs that were written."""
@@ -199,4 +237,4 @@ class Importer:
     def _count(self, counts: list[Counts]) -> None:
         before = self._totals
         self._totals = Counts(*map(sum, zip(before, *counts, strict=True)))
-        self._progress(self._totals.rows - before.rows)
+        self._progress(self._totals.commands - before.commands)

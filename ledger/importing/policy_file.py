@@ -12,6 +12,7 @@ from ledger.protocol.loose.rows import RowReader
 from ledger.protocol.models.policy import Policy
 
 _READER = RowReader(Policy)
+_MAY_BE_NULL = ("deadline", "vetoes")  # No deadline, and a veto for everyone.
 
 
 def read_policy(path: FilePath) -> Policy:
@@ -24,12 +25,15 @@ def read_policy(path: FilePath) -> Policy:
         if not isinstance(given, dict) or not text.strip():
             raise InvalidInput("It should hold one object with the fields of a Policy.")
         fields, unknown = _READER.read(given)
+        for key in given:
+            if (name := _READER.names.lookup(key)) and name not in fields:
+                if given[key] is not None or name not in _MAY_BE_NULL:
+                    raise InvalidInput(f"{name} is blank. Give it a value, or leave it out to have its default.")
+                fields[name] = None
         if unknown:
             raise InvalidInput(
                 f"A policy has no field {quoted(next(iter(unknown)))}: only {', '.join(Policy.model_fields)}."
             )
-        for name in {"deadline", "vetoes"}.intersection(map(_READER.names.lookup, given)):
-            fields.setdefault(name, None)  # Here null says something: no deadline, or a veto for everyone.
         return Policy(**fields)
     except (InvalidInput, tomllib.TOMLDecodeError, RecursionError) as error:
         raise InvalidInput(f"{os.fspath(path)}: {error}") from None

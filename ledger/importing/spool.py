@@ -16,7 +16,6 @@ from ledger.protocol.events.kinds import AnyCommand, Command
 
 _BUCKET_BYTES = 8_000_000
 _MOST_BUCKETS = 200  # within the smallest usual limit on open files
-LARGEST_FILE = 10_000_000_000
 
 
 def entry(run_id: str, rows: Sequence[tuple[int, AnyCommand]]) -> bytes:

@@ -6,11 +6,11 @@ from typing import Any, TypeVar, cast
 import orjson
 
 from ledger.errors import InvalidInput, UnreadableAnswer
-from ledger.protocol import limits
+from ledger.protocol import limits, times
 from ledger.protocol.events import kinds
 from ledger.protocol.events.codec import split, split_review
 from ledger.protocol.events.facts import Json
-from ledger.protocol.events.kinds import Command, InputType
+from ledger.protocol.events.kinds import Command, InputType, untyped
 from ledger.protocol.fields import quoted
 from ledger.protocol.model import Model, require
 from ledger.protocol.models import terms
@@ -48,6 +48,17 @@ def _sized(command: C) -> C:
 
 def _command(event_type: Asked, model: Model, facts: Json) -> Command[Asked, Any]:
     return _sized(Command(event_type, *split(model, facts)))
+
+
+def at(occurred_at: object, command: C) -> C:
+    """The command with its caller's claim of when it happened, if there is one."""
+    return command if occurred_at is None else timed(times.as_fact(occurred_at), command)
+
+
+def timed(fact: str | None, command: C) -> C:
+    if fact:
+        untyped(command.facts)["occurred_at"] = fact
+    return command
 
 
 def open_run(

@@ -11,6 +11,7 @@ from ledger.errors import InvalidInput
 from ledger.protocol.fields import quoted
 from ledger.protocol.models.outcomes import Reason, Status
 from ledger.protocol.models.terms import RunTerms
+from ledger.protocol.times import with_zone
 from ledger.results import Result
 from ledger.store.records import micros_of, moment
 from ledger.store.session import Session
@@ -36,6 +37,7 @@ class RunSummary(Result):
     labels: dict[str, str]
     recorded_at: datetime
     status_since: datetime
+    occurred_at: datetime
 
 
 class RunFilter(TypedDict, total=False):
@@ -56,11 +58,11 @@ def list_runs(
     params = [_statuses(status), wanted, _micros("since", since), _micros("until", until), ""]
     while True:
         page = session.rows(_LIST, params)
-        for *fields, held, opened, changed in page:
-            yield RunSummary(*fields, orjson.loads(held), moment(opened), moment(changed))  # type: ignore[call-arg]
+        for *fields, held, recorded, changed, occurred in page:
+            yield RunSummary(*fields, orjson.loads(held), *map(moment, (recorded, changed, occurred)))  # type: ignore[call-arg]
         if len(page) < _PAGE:
             return
-        params[3:] = page[-1][-2], page[-1][0]
+        params[3:] = page[-1][-1], page[-1][0]
 
 
 def _statuses(status: Any) -> list[str] | None:
@@ -73,8 +75,4 @@ def _statuses(status: Any) -> list[str] | None:
 
 
 def _micros(name: str, when: object) -> int | None:
-    if when is None:
-        return None
-    if not isinstance(when, datetime) or when.utcoffset() is None:
-        raise InvalidInput(f"{name} is {quoted(when)}, but should be a datetime with a time zone.")
-    return micros_of(when)
+    return None if when is None else micros_of(with_zone(name, when))

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from ledger.errors import EventsLost
 from ledger.protocol.events.kinds import AnyEvent
 from ledger.protocol.events.traits import command_behind, is_consequence
-from ledger.protocol.rules.redelivery import fingerprint
+from ledger.protocol.rules.redelivery import asked
 
 
 def _inputs(events: Iterable[AnyEvent]) -> list[bytes]:
-    return [fingerprint((event.type, command_behind(event).facts)) for event in events if not is_consequence(event)]
+    return [asked(command_behind(event)) for event in events if not is_consequence(event)]
 
 
 class Loss:

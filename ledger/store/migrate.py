@@ -22,6 +22,10 @@ from ledger.store.schema import OLDEST_CLIENT, SCHEMA_VERSION, wrong_schema
 from ledger.store.urls import connection_parameters
 
 _MIGRATION_LOCK = 0x7265_7669_6577  # "review"
+_NAME_THE_LEDGER = (  # so that a checkpoint can say which one it is of
+    "INSERT INTO ledger_private.identity SELECT gen_random_uuid() "
+    "WHERE NOT EXISTS (SELECT FROM ledger_private.identity)"
+)
 _PATIENCE = 60  # seconds, behind a long reader
 
 
@@ -111,6 +115,7 @@ def _migrate(
     if look_only:
         return Migrated(before or "", False, ())
     _name_the_versions(connection)
+    run(connection, _NAME_THE_LEDGER)
     installed = install_projections(connection, sharding.distribute if distributed else None)
     changed = installed.changed or before != SCHEMA_VERSION
     if distributed:

@@ -13,13 +13,14 @@ _WRITER, _AUDITOR = ROLES = ("ledger_writer", "ledger_auditor")
 _FOR_WRITERS = (
     "append", "append_many", "append_within", "await_standbys", "read_runs", "run_sizes", "lock_run",
     "overdue_runs", "subscribe", "unsubscribe", "pending", "acknowledge", "lease_runs", "renew_leases", "end_leases",
+    "has_reviewer",
 )  # fmt: skip
 _FOR_BOTH = ("read_run", "list_runs")
 _FOR_VERIFYING = ("micros", "digest", "event_hash", "size")
 # They touch no data, and a view calls them with the privileges of whoever reads it.
 _FOR_ANYONE = (
     "ledger.schema_version, ledger.oldest_client, ledger_private.bounded, ledger_private.list(json), "
-    "ledger_private.list(jsonb), ledger_private.amount"
+    "ledger_private.list(jsonb), ledger_private.amount, ledger_private.moment, ledger_private.interval_end"
 )
 
 _OBJECTS = """
@@ -106,7 +107,10 @@ def _revoke_the_rest(connection: Connection, earlier_objects: Collection[int]) -
     )
     harmless = (
         *(f"ledger.{name}(" for name in _FOR_BOTH),
-        *(f"ledger_private.{name}(" for name in (*_FOR_VERIFYING, "list", "bounded", "amount")),
+        *(
+            f"ledger_private.{name}("
+            for name in (*_FOR_VERIFYING, "list", "bounded", "amount", "moment", "interval_end")
+        ),
     )
     for identity, kind, name, privilege, grantee in held.all():
         only_reads = privilege in ("SELECT", "USAGE") or name.startswith(harmless)

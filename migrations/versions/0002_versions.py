@@ -1,4 +1,4 @@
-"""Clients of several releases at once, shared commits, reads that are bounded by bytes, leases and listing."""
+"""Clients of several releases at once, shared commits, bounded reads, leases, listing and an identity."""
 
 from alembic import op
 
@@ -12,3 +12,4 @@ downgrade = refuse_downgrade
 def upgrade() -> None:
     for part in ("append", "growth", "subscriptions", "leases", "listing"):
         run_script(op.get_bind(), f"migrations/sql/0002_{part}.sql")
+    op.execute("CREATE TABLE ledger_private.identity (id uuid NOT NULL)")

@@ -4,6 +4,9 @@ python -m tests.stored.record
 """
 
 import subprocess
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
 
 from ledger import Check, Ledger, Policy, ReviewIssue, migrate
 from ledger.store.local.programs import find_programs
@@ -39,7 +42,7 @@ def record(ledger):
         "weight": 2,
         "summary": "缺少单元测试", "issues": [issue], "missing_evidence_ids": ["E9"], "requested_changes": ["Add one."],
         "root_cause": "test", "source_task_id": "api", "artifact": "v1", "model": "m", "prompt_id": "p",
-        "sources": ["s"], "mode": "debate", "tokens": 900, "cost": 0.02, "seconds": 3.5,
+        "sources": ["s"], "mode": "debate", "tokens": 900, "cost": 0.02, "seconds": 3.5, "score": 0.25,
     }  # fmt: skip
     ledger.submit_review(run, failed("b", "api", **everything), supersedes=True)
     ledger.record_review_error(run, "c", "Timed out.")
@@ -66,6 +69,17 @@ def record(ledger):
     ledger.open_round("overdue", 1, artifact="v0")
     ledger.record_human_decision("overdue", "review_again", **person)
     ledger.expire_overdue()
+    then = {"occurred_at": datetime(2020, 2, 29, 12, tzinfo=UTC)}
+    with tempfile.TemporaryDirectory() as folder:
+        rows = ("a,pass,,", "b,fail,api,", ",pass,,check,lint", "c,,,error")
+        header = "run_id,occurred_at,reviewer_agent_id,verdict,affected_tasks,type,criterion\n"
+        (path := Path(folder, "past.csv")).write_text(header + "".join(f"past,2020-02-29T11:00Z,{r}\n" for r in rows))
+        ledger.import_file(path)
+    ledger.reattribute("past", "api", "doc", **person, **then)
+    ledger.record_human_decision("past", "reject", round=1, **person, **then)
+    ledger.record_release("past", "v1", **then)
+    ledger.annotate("past", "fail", **then)
+    ledger.redact("past", **person, **then)
     ledger.open_run("waiting", objective="Not erased")
     ledger.open_round("waiting", 1, panel=["a", "b"])
     ledger.submit_review("waiting", passed("a", summary="Fine."))

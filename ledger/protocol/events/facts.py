@@ -50,7 +50,11 @@ class Prose(TypedDict, total=False, closed=True):
     note: str
 
 
-class RunFacts(TypedDict, total=False, closed=True):
+class Timed(TypedDict, total=False):
+    occurred_at: str  # A consequence has its input's.
+
+
+class RunFacts(Timed, total=False, closed=True):
     policy: Required[Json]
     rules_version: Required[int]
     tasks: dict[str, str | None]
@@ -60,18 +64,19 @@ class RunFacts(TypedDict, total=False, closed=True):
     total_tasks: Derived[int]
 
 
-class RoundFacts(TypedDict, total=False, closed=True):
+class RoundFacts(Timed, total=False, closed=True):
     round: Required[int]
     artifact: str
     panel: list[str]
     tasks: dict[str, str | None]
+    imported: bool  # so a later import may close it
     number_draft: bool  # in a command only: admission puts an artifact in its place
     status: Derived[Status]
     total_tasks: Derived[int]
     repeats: Derived[int]
 
 
-class CheckFacts(TypedDict, total=False, closed=True):
+class CheckFacts(Timed, total=False, closed=True):
     round: int
     criterion: Required[str]
     passed: Required[bool]
@@ -90,7 +95,7 @@ class IssueFacts(TypedDict, total=False, closed=True):
     subject_digest: str  # under rules 1
 
 
-class ReviewFacts(TypedDict, total=False, closed=True):
+class ReviewFacts(Timed, total=False, closed=True):
     round: int
     verdict: Required[Verdict]
     reviewer_agent_id: Required[str]
@@ -106,6 +111,7 @@ class ReviewFacts(TypedDict, total=False, closed=True):
     source_task_id: str
     artifact: str
     mode: Mode
+    score: float
     evidence_count: int
     supersedes: bool
     counted: Derived[bool]
@@ -115,7 +121,7 @@ class ReviewFacts(TypedDict, total=False, closed=True):
     contested: Derived[bool]
 
 
-class ErrorFacts(TypedDict, total=False, closed=True):
+class ErrorFacts(Timed, total=False, closed=True):
     round: int
     reviewer_agent_id: Required[str]
     attempt: Required[int]
@@ -124,11 +130,11 @@ class ErrorFacts(TypedDict, total=False, closed=True):
     uncounted_reason: Derived[UncountedReason]
 
 
-class CloseRequestFacts(TypedDict, total=False, closed=True):
+class CloseRequestFacts(Timed, total=False, closed=True):
     round: int
 
 
-class DisagreementFacts(TypedDict, closed=True):
+class DisagreementFacts(Timed, closed=True):
     round: int
     passed: list[str]
     failed: list[str]
@@ -148,7 +154,7 @@ class VoteFacts(TypedDict, total=False, closed=True):
     summary: Required[str]
 
 
-class ClosingFacts(TypedDict, total=False, closed=True):
+class ClosingFacts(Timed, total=False, closed=True):
     round: Required[int]
     artifact: str | None
     status: Required[Status]
@@ -164,14 +170,14 @@ class ClosingFacts(TypedDict, total=False, closed=True):
     contested: bool
 
 
-class ReworkFacts(TypedDict, total=False, closed=True):
+class ReworkFacts(Timed, total=False, closed=True):
     round: Required[int]
     artifact: str | None
     target_task_id: Required[str]
     agent_id: str | None
 
 
-class AttributionFacts(TypedDict, total=False, closed=True):
+class AttributionFacts(Timed, total=False, closed=True):
     round: Required[int]
     artifact: str | None
     target_task_id: Required[str]
@@ -192,7 +198,7 @@ class DeadlineFacts(TypedDict, total=False, closed=True):
     reason: Derived[Reason]
 
 
-class RulingFacts(TypedDict, total=False, closed=True):
+class RulingFacts(Timed, total=False, closed=True):
     round: int
     decision: Required[HumanDecision]
     by: Required[str]
@@ -204,7 +210,7 @@ class RulingFacts(TypedDict, total=False, closed=True):
     contested: Derived[bool]
 
 
-class ReleaseFacts(TypedDict, total=False, closed=True):
+class ReleaseFacts(Timed, total=False, closed=True):
     artifact: Required[str]
     by: str
     round: Derived[int]
@@ -213,7 +219,7 @@ class ReleaseFacts(TypedDict, total=False, closed=True):
     matches_accepted: Derived[bool]
 
 
-class AnnotationFacts(TypedDict, total=False, closed=True):
+class AnnotationFacts(Timed, total=False, closed=True):
     round: int
     verdict: Verdict
     by: str
@@ -226,7 +232,7 @@ class Blame(TypedDict, total=False, closed=True):
     introduced_by_agent_id: str | None
 
 
-class CorrectionFacts(TypedDict, total=False, closed=True):
+class CorrectionFacts(Timed, total=False, closed=True):
     round: int
     target_task_id: Required[str]
     root_cause: Required[str]
@@ -237,5 +243,5 @@ class CorrectionFacts(TypedDict, total=False, closed=True):
     attribution: Derived[Blame]
 
 
-class RedactionFacts(TypedDict, closed=True):
+class RedactionFacts(Timed, closed=True):
     by: str

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Generic, Literal, NamedTuple, TypeVar, cast
 
 from ledger.protocol.events import facts as f
+from ledger.protocol.times import from_fact
 from ledger.results import Result
 
 InputType = Literal[
@@ -98,6 +99,11 @@ class RecordedEvent(Result):
     recorded_at: datetime
     facts: f.Json
     prose: f.Json
+
+    @property
+    def occurred_at(self) -> datetime:
+        """As its caller claimed, or else `recorded_at`."""
+        return from_fact(self.facts.get("occurred_at")) or self.recorded_at
 
 
 def typed(recorded: RecordedEvent) -> AnyEvent:

@@ -29,7 +29,9 @@ class Traits:
 
     __slots__ = ("derived", "given", "marks", "model", "upcasters", "version")
 
-    def __init__(self, facts: type, model: type[Model] | None, *marks: Is, upcasters: Sequence[Upcaster] = ()) -> None:
+    def __init__(
+        self, facts: type, model: type[Model] | None, *marks: Is, upcasters: Sequence[Upcaster] = (same_facts,)
+    ) -> None:
         self.model, self.marks, self.upcasters = model, marks, upcasters
         self.version = len(upcasters) + 1
         hints = get_type_hints(facts, include_extras=True)
@@ -42,17 +44,17 @@ _RULING = (Is.STATUS, Is.OUTCOME, Is.DECISIVE, Is.IN_A_ROUND, Is.IN_A_KNOWN_RUN,
 
 TRAITS: dict[EventType, Traits] = {
     "run.opened": Traits(f.RunFacts, terms.RunTerms, Is.DECISIVE, upcasters=[with_options_off]),
-    "round.opened": Traits(f.RoundFacts, terms.RoundTerms, Is.STATUS, Is.DECISIVE, upcasters=[same_facts]),
+    "round.opened": Traits(f.RoundFacts, terms.RoundTerms, Is.STATUS, Is.DECISIVE),
     "check.recorded": Traits(f.CheckFacts, Check, *_ANSWER),
-    "review.submitted": Traits(f.ReviewFacts, ReviewDecision, *_ANSWER, upcasters=[same_facts]),
+    "review.submitted": Traits(f.ReviewFacts, ReviewDecision, *_ANSWER),
     "review.errored": Traits(f.ErrorFacts, terms.ReviewError, *_ANSWER, upcasters=[as_the_only_try]),
     "round.close_requested": Traits(f.CloseRequestFacts, None, Is.DECISIVE, Is.IN_A_ROUND),
     "review.disagreement": Traits(f.DisagreementFacts, None, Is.CONSEQUENCE),
-    "round.closed": Traits(f.ClosingFacts, None, Is.CONSEQUENCE, Is.STATUS, Is.OUTCOME, upcasters=[same_facts]),
+    "round.closed": Traits(f.ClosingFacts, None, Is.CONSEQUENCE, Is.STATUS, Is.OUTCOME),
     "rework.requested": Traits(f.ReworkFacts, None, Is.CONSEQUENCE),
     "rework.attributed": Traits(f.AttributionFacts, None, Is.CONSEQUENCE),
-    "deadline.passed": Traits(f.DeadlineFacts, None, Is.STATUS, Is.OUTCOME, Is.IN_A_KNOWN_RUN),
-    "human.decided": Traits(f.RulingFacts, terms.Ruling, *_RULING, upcasters=[same_facts]),
+    "deadline.passed": Traits(f.DeadlineFacts, None, Is.STATUS, Is.OUTCOME, Is.IN_A_KNOWN_RUN, upcasters=()),
+    "human.decided": Traits(f.RulingFacts, terms.Ruling, *_RULING),
     "run.released": Traits(f.ReleaseFacts, terms.Release, Is.NOTE),
     "run.annotated": Traits(f.AnnotationFacts, terms.Annotation, Is.NOTE, Is.IN_A_KNOWN_RUN),
     "rework.reattributed": Traits(f.CorrectionFacts, terms.Correction, Is.NOTE, Is.IN_A_KNOWN_RUN),

@@ -74,7 +74,7 @@ class Findings:
 
     def fields(self) -> dict[str, Any]:
         described = descriptions(self._model)
-        names = {letters(name): name for name in described}
+        names = {letters(name): name for name in described if not _is_remark(name)}
         said = {key: value for key, value in self._answer.fields.items() if _is_filled(value)}
         is_message = said.get("type") == "review_decision"
         fields: dict[str, Any] = {"verdict": self._answer.verdict}

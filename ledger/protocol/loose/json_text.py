@@ -41,6 +41,17 @@ _TOKENS = re.compile(
 _FROM_PYTHON = {"True": "true", "False": "false", "None": "null"}
 
 
+def python_value(text: str) -> Any:
+    """JSON, or a list, tuple or dict as Python prints it."""
+    text = text.strip()
+    if text.startswith("(") and text.endswith(")"):
+        text = f"[{text[1:-1]}]"
+    mended, end = object_at(wrapped := f'{{"value": {text}}}', 0)
+    if end < len(wrapped) or len(found := json_value(mended)) > 1:
+        raise InvalidInput("There is more after its end.")
+    return found["value"]
+
+
 def object_at(text: str, start: int) -> tuple[str, int]:
     """The object that starts here, and its end. It mends a last comma, bare keys and Python's spellings."""
     parts: list[str] = []

@@ -1,7 +1,7 @@
 """Matching the names in a row to the names of fields."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from functools import lru_cache
 
@@ -16,7 +16,9 @@ def letters(name: str) -> str:
 class Names:
     """Known field names, whatever their case and spacing."""
 
-    def __init__(self, known: Iterable[str]) -> None:
+    def __init__(self, known: Iterable[str], lenient: Collection[str] = ()) -> None:
+        """Nothing is lost by a near miss of a `lenient` name."""
+        self._lenient = lenient
         self._known = {letters(name): name for name in known}
         self.sort = lru_cache(maxsize=256)(self._sort)
 
@@ -30,7 +32,7 @@ class Names:
             if known and found.count(known) > 1:
                 raise InvalidInput(f"The field {known} appears twice. Keep one.")
             if not known and isinstance(name, str):
-                absent = [spelt for spelt, field in self._known.items() if field not in found]
+                absent = [spelt for spelt, field in self._known.items() if field not in (*found, *self._lenient)]
                 for close in get_close_matches(letters(name[:100]), absent, n=1, cutoff=0.79):
                     raise InvalidInput(
                         f"The field {quoted(name)} is unknown. If it means {self._known[close]}, spell it so; "

@@ -1,25 +1,32 @@
 """Reading a row of loosely written fields."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 from typing import Any
 
 from ledger.errors import InvalidInput
 from ledger.protocol import limits
 from ledger.protocol.fields import quoted
-from ledger.protocol.loose.json_text import json_value
+from ledger.protocol.loose.json_text import python_value
 from ledger.protocol.loose.names import Names
 from ledger.protocol.loose.values import reader_of
 from ledger.protocol.model import Model, describe_field, descriptions
+
+_BLANKS = frozenset({"", "NaN", "nan", "NaT", "<NA>", "#N/A"})  # as pandas and Excel write a missing value
+_PEOPLE = ("reviewer_agent_id", "author", "by")  # One may be called nan.
+
+
+def is_blank(value: object) -> bool:
+    return value.strip() in _BLANKS if type(value) is str else value is None or value != value
 
 
 class RowReader:
     """Reads the fields of a model, and further fields given by their types."""
 
-    def __init__(self, model: type[Model], **further: object) -> None:
+    def __init__(self, model: type[Model], further: Mapping[str, object] = {}, lenient: Collection[str] = ()) -> None:
         fields = dict(descriptions(model))
         fields |= {name: describe_field(annotation) for name, annotation in further.items()}
-        self.names = Names(fields)
+        self.names = Names(fields, lenient)
         self._readers = {
             name: partial(_nested, RowReader(field.item_model)) if field.item_model else reader_of(field)
             for name, field in fields.items()
@@ -32,20 +39,18 @@ class RowReader:
         fields: dict[str, Any] = {}
         unknown = {}
         for name, (given, value) in zip(self.names.sort(tuple(row)), row.items(), strict=True):
-            if value is None or (type(value) is str and (not value or value.isspace())):
+            if is_blank(value) and not (value == "nan" and name in _PEOPLE):
                 continue
             if name is None:
                 unknown[given] = value
             else:
                 fields[name] = reader(name, value) if (reader := self._readers[name]) else value
-        if (approved := fields.pop("approved", None)) and fields.setdefault("verdict", approved) != approved:
-            raise InvalidInput(f"verdict says {fields['verdict']} and approved says {approved}. They must agree.")
         return fields, unknown
 
 
 def _nested(items: RowReader, name: str, value: Any) -> Any:
-    if isinstance(value, str) and value.lstrip().startswith("["):
-        value = json_value(value)
+    if isinstance(value, str) and value.lstrip().startswith(("[", "(")):
+        value = python_value(value)
     if not isinstance(value, list | tuple) or len(value) > limits.LIST_LENGTH:
         return value
     read = []

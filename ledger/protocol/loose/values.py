@@ -9,7 +9,7 @@ from typing import Any
 from ledger.errors import InvalidInput
 from ledger.protocol import limits
 from ledger.protocol.fields import Spelling, Trait, quoted
-from ledger.protocol.loose.json_text import json_value
+from ledger.protocol.loose.json_text import python_value
 from ledger.protocol.loose.verdicts import verdict_of
 from ledger.protocol.model import Description
 
@@ -18,13 +18,15 @@ Reader = Callable[[str, Any], Any]  # of a field's name and its value
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 _number = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?)\s*(%?)", re.ASCII | re.IGNORECASE).fullmatch
 _has_thousands = re.compile(r"[1-9]\d{0,2},\d{3}").fullmatch
+_is_listed = re.compile(r"""\s*(?:\[\s*["'{\]\d]|\(\s*["'{)])""").match
+_NOTHING_OR_A_NAME = ("none", "null", "nil", "na", "nan", "n/a", "#n/a", "-", "–", "—", "无")
 
 
 def _token(value: Any) -> str | None:
     return str(value).strip().casefold() if isinstance(value, str | bool) else None
 
 
-def _verdict(name: str, value: Any) -> str:
+def read_verdict(name: str, value: Any) -> str:
     if verdict := verdict_of(value):
         return verdict
     shown = quoted(value) if not isinstance(value, dict | list) and len(quoted(value)) <= 30 else "not one word"
@@ -39,7 +41,7 @@ def _choice(name: str, value: Any) -> Any:
     return re.sub(r"[\s-]", "_", value.strip().casefold()) if isinstance(value, str) else value
 
 
-def _quantity(name: str, value: Any, may_be_large: bool = False) -> Any:
+def quantity(name: str, value: Any, may_be_large: bool = False) -> Any:
     written = _number(value.strip()) if isinstance(value, str) and len(value) < 100 else None
     if not written:
         return value
@@ -51,7 +53,7 @@ def _quantity(name: str, value: Any, may_be_large: bool = False) -> Any:
 
 
 def _whole(name: str, value: Any) -> Any:
-    value = _quantity(name, value)
+    value = quantity(name, value)
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
@@ -64,19 +66,22 @@ def _large_whole(name: str, value: Any) -> Any:
 def _id(name: str, value: Any) -> Any:
     if isinstance(value, str):
         return value.strip()
+    if type(value) is float and value.is_integer() and abs(value) < 2**53:  # as pandas holds ids beside a blank
+        return str(int(value))
     return str(value) if type(value) is int and value.bit_length() < 200 else value
 
 
 def _list(name: str, value: Any, is_prose: bool = False) -> Any:
     if isinstance(value, str):
-        if re.match(r"\s*\[\s*[\"'{\]\d]", value) and value.rstrip().endswith("]"):
+        if _is_listed(value) and value.rstrip().endswith(("]", ")")):
             try:
-                return _list(name, json_value(value), is_prose)
+                return _list(name, python_value(value), is_prose)
             except InvalidInput as error:
-                raise InvalidInput(f'{name} should be a JSON list, as in ["a", "b"]. {error}') from None
+                if not (is_prose and value.lstrip().startswith("(")):
+                    raise InvalidInput(f'{name} should be a list, as in ["a", "b"]. {error}') from None
         if is_prose:
             return [value]
-        if re.search(r"[,;|\n]|^\s*\[", value) or _token(value) in ("none", "null", "n/a", "-"):
+        if re.search(r"[,;|\n，、；｜]|^\s*(?:[\[{]|set\(\))", value) or _token(value) in _NOTHING_OR_A_NAME:
             raise InvalidInput(f'{name} is {quoted(value)}, which is not clearly one item. Write ["a", "b"] or [].')
         return [value.strip()]
     if isinstance(value, list | tuple) and not is_prose and len(value) <= limits.LIST_LENGTH:
@@ -86,11 +91,11 @@ def _list(name: str, value: Any, is_prose: bool = False) -> Any:
 
 _READERS: dict[Spelling, Reader] = {
     Spelling.ID: _id,
-    Spelling.VERDICT: _verdict,
+    Spelling.VERDICT: read_verdict,
     Spelling.FLAG: _flag,
     Spelling.CHOICE: _choice,
-    Spelling.SHARE: _quantity,
-    Spelling.AMOUNT: partial(_quantity, may_be_large=True),
+    Spelling.SHARE: quantity,
+    Spelling.AMOUNT: partial(quantity, may_be_large=True),
     Spelling.WHOLE: _whole,
     Spelling.LIST: _list,
 }

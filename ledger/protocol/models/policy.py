@@ -55,6 +55,13 @@ class Policy(Model):
     def holds_veto(self, reviewer: str) -> bool:
         return self.vetoes is None or reviewer in self.vetoes
 
+    def require_weights_used(self) -> None:
+        if self.weights and self.method != "weighted":
+            raise InvalidInput(
+                f"The policy has weights, which the method {self.method} does not use. "
+                'Give method="weighted", or take them out.'
+            )
+
     def reviewers_named(self) -> tuple[str, ...]:
         return *self.weights, *(self.vetoes or ())
 

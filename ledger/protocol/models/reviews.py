@@ -14,6 +14,7 @@ from ledger.protocol.fields import (
     Name,
     Prose,
     Provenance,
+    Score,
     Tokens,
     Usage,
     Verdict,
@@ -62,6 +63,7 @@ class ReviewDecision(Model):
     prompt_id: Provenance[Id | None] = None
     sources: Provenance[Many[Name]] = ()
     mode: Provenance[Choice[Mode] | None] = None
+    score: CallerOnly[Score | None] = None  # on its grader's own scale. No rule reads it.
     tokens: CallerOnly[Tokens | None] = None
     cost: CallerOnly[Usage | None] = None
     seconds: CallerOnly[Usage | None] = None

@@ -39,7 +39,7 @@ def decide_with_openings(state: RunState, command: AnyCommand) -> list[AnyEvent]
     if first := _what_comes_first(state, command):
         state = state.scratch()
         for earlier in first:
-            for event in decide(state, earlier):
+            for event in decide(state, commands.timed(command.facts.get("occurred_at"), earlier)):
                 events.append(event)
                 evolve(state, event)
     if command.type == "review.submitted" and "issues" in command.facts and "issue_ids" not in command.facts:
@@ -56,7 +56,7 @@ def _default_opening() -> OpenRun:
 def _what_comes_first(state: RunState, command: AnyCommand) -> list[AnyCommand]:
     first: list[AnyCommand] = []
     if not state.seq and command.type != "run.opened":
-        first.append(_default_opening())
+        first.append(_default_opening()._replace(facts=_default_opening().facts.copy()))
     if command.type in IN_A_ROUND:
         number = 1 if command.type == "human.decided" else command.facts.get("round", 1)
         if number > len(state.rounds):

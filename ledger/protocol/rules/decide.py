@@ -6,7 +6,7 @@ from typing import Any
 from ledger.errors import Conflict, InvalidInput, WrongRound
 from ledger.protocol.events import kinds
 from ledger.protocol.events.facts import DeadlineFacts, RoundFacts, present
-from ledger.protocol.events.kinds import AnyCommand, AnyEvent, Event, InputType, event_for
+from ledger.protocol.events.kinds import AnyCommand, AnyEvent, Event, InputType, event_for, untyped
 from ledger.protocol.models.outcomes import Reason, Status
 from ledger.protocol.models.policy import recorded_policy
 from ledger.protocol.models.terms import HumanDecision
@@ -22,13 +22,17 @@ Events = list[AnyEvent]
 
 def decide(state: RunState, command: AnyCommand) -> Events:
     """The input event and its consequences. The command names its round, which exists: `admit` sees to that."""
-    return _DECIDE[command.type](state, command)
+    events = _DECIDE[command.type](state, command)
+    if "occurred_at" in command.facts:
+        for consequence in events[1:]:
+            untyped(consequence.facts)["occurred_at"] = command.facts["occurred_at"]
+    return events
 
 
 def _open_run(state: RunState, command: kinds.OpenRun) -> Events:
     if state.seq:
         raise Conflict(
-            f"Run {state.run_id!r} is already open on other terms (objective, tasks, policy or labels). "
+            f"Run {state.run_id!r} is already open on other terms (objective, tasks, policy, labels or time). "
             "Nothing was written. Open a run before its first review, or use a new run id."
         )
     if RULES[command.facts["rules_version"]].one_spelling:
@@ -59,8 +63,9 @@ def _open_round(state: RunState, command: kinds.OpenRound) -> Events:
     number, opened = command.facts["round"], len(state.rounds)
     if number <= opened:
         raise Conflict(
-            f"Round {number} of run {state.run_id!r} is already open on other terms (artifact, panel, tasks or "
-            "content). Nothing was written. Open a round before its first review, and again only on the same terms."
+            f"Round {number} of run {state.run_id!r} is already open on other terms (artifact, panel, "
+            "tasks, content or time). Nothing was written. Open a round before its first review, and again only on "
+            "the same terms."
         )
     if number > opened + 1 or (opened and state.status != "rework" and not _may_be_revised(state, command.facts)):
         raise WrongRound(

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ledger.errors import InvalidInput
-from ledger.protocol import commands, limits
+from ledger.protocol import commands, limits, times
 from ledger.protocol.events.codec import joined, joined_review
 from ledger.protocol.events.facts import Json
 from ledger.protocol.events.kinds import AnyCommand, AnyEvent, ReviewSubmitted, RunOpened, SubmitReview, untyped
@@ -15,6 +15,13 @@ from ledger.protocol.versions import Rules
 
 def rechecked(event: AnyEvent, erased: bool, rules: Rules) -> AnyCommand:
     """What the library makes of the same values. A key that it would not have written is missing from the result."""
+    command = _without_time(event, erased, rules)
+    if "occurred_at" in event.facts and "occurred_at" in TRAITS[event.type].given:
+        return commands.at(times.from_fact(event.facts["occurred_at"]), command)
+    return command
+
+
+def _without_time(event: AnyEvent, erased: bool, rules: Rules) -> AnyCommand:
     if event.type == "review.submitted":
         return _review(event, erased, rules)
     event_type, facts, prose = command_behind(event)
@@ -22,8 +29,11 @@ def rechecked(event: AnyEvent, erased: bool, rules: Rules) -> AnyCommand:
     given = joined(model, facts, _stand_ins(model) if erased else prose) if model else None
     has_round = "round" in TRAITS[event_type].given
     command = commands.from_model(event_type, given, facts.get("round") if has_round else None)
-    if command.type == "round.opened" and "round" not in command.facts:
-        raise InvalidInput("round is missing.")
+    if command.type == "round.opened":
+        if "round" not in command.facts:
+            raise InvalidInput("round is missing.")
+        if "imported" in facts:
+            command.facts["imported"] = True
     if event.type == "run.opened":
         untyped(command.facts).update(_terms(event))
     if erased:

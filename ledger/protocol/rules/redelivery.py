@@ -1,5 +1,7 @@
 """Recognising a command that the run has already recorded."""
 
+from itertools import product
+
 import orjson
 
 from ledger.protocol.events.facts import Json
@@ -11,8 +13,10 @@ from ledger.protocol.models.policy import recorded_policy
 from ledger.protocol.models.reviews import ReviewDecision
 from ledger.protocol.rules.objections import is_veto, objects
 from ledger.protocol.rules.state import RunState
+from ledger.protocol.times import may_be_same
 
-_USAGE = fields_with(Trait.USAGE, ReviewDecision)
+_APART = fields_with(Trait.USAGE, ReviewDecision) | {"score", "occurred_at"}
+_ANY_TIME = ""
 
 
 def original_of(state: RunState, command: AnyCommand) -> AnyEvent | None:
@@ -38,8 +42,9 @@ def fingerprint(part: object) -> bytes:
     return orjson.dumps(part, option=orjson.OPT_SORT_KEYS)
 
 
-def _asked(command: AnyCommand) -> bytes:
-    return fingerprint((command.type, _without(command.facts, _USAGE)))
+def asked(command: AnyCommand) -> bytes:
+    """What the command says, whatever it cost and whenever it was said."""
+    return fingerprint((command.type, _without(command.facts, _APART)))
 
 
 def recorded_like(state: RunState, command: AnyCommand) -> AnyEvent | None:
@@ -49,11 +54,14 @@ def recorded_like(state: RunState, command: AnyCommand) -> AnyEvent | None:
         return None  # The usual case, and it spares building the index.
     for seq, event in enumerate(state.history[state.indexed :], state.indexed + 1):
         if event.type in ONCE:
-            recorded = state.redeliveries.setdefault(_asked(command_behind(event)), {})
-            recorded[None if seq < state.redacted_at else fingerprint(event.prose)] = event
+            recorded = state.redeliveries.setdefault(asked(command_behind(event)), {})
+            prose = None if seq < state.redacted_at else fingerprint(event.prose)
+            recorded[prose, event.facts.get("occurred_at")] = recorded[prose, _ANY_TIME] = event
     state.indexed = len(state.history)
-    recorded = state.redeliveries.get(_asked(command), {})
-    return recorded.get(fingerprint(command.prose)) or recorded.get(None)
+    recorded = state.redeliveries.get(asked(command), {})
+    when = command.facts.get("occurred_at", _ANY_TIME)
+    keys = product((fingerprint(command.prose), None), (when, None))
+    return next((recorded[key] for key in keys if key in recorded), None)
 
 
 def _returns(state: RunState, earlier: ReviewSubmitted) -> bool:
@@ -77,9 +85,17 @@ def _without(facts: object, keys: frozenset[str]) -> Json:
 
 def _same_terms(state: RunState, command: AnyCommand, seq: int, ignoring: tuple[str, ...] = ()) -> AnyEvent | None:
     event = state.history[seq - 1]
-    skipped = TRAITS[event.type].derived.union(ignoring)
+    skipped = TRAITS[event.type].derived.union(ignoring, ["occurred_at"])
+    if not may_be_same(event.facts.get("occurred_at"), command.facts.get("occurred_at")):
+        return None
     same_prose = seq < state.redacted_at or event.prose == command.prose
     return event if same_prose and _without(event.facts, skipped) == _without(command.facts, skipped) else None
+
+
+def is_recorded(state: RunState, note: AnyCommand, through: int) -> bool:
+    """Whether any event up to this seq says the same."""
+    earlier = enumerate(state.history[:through], 1)
+    return any(event.type == note.type and _same_terms(state, note, seq) for seq, event in earlier)
 
 
 def _same_run(state: RunState, command: OpenRun) -> AnyEvent | None:
@@ -97,10 +113,19 @@ def _same_round(state: RunState, command: OpenRound) -> AnyEvent | None:
     same_artifact = command.facts.get("artifact") in (round.artifact, round.opening.facts.get("artifact"))
     if state.is_erased(round):
         command = command._replace(prose=round.opening.prose)
-    return _same_terms(state, command, round.seq, ("panel", "artifact")) if same_panel and same_artifact else None
+    return (
+        _same_terms(state, command, round.seq, ("panel", "artifact", "imported"))
+        if same_panel and same_artifact
+        else None
+    )
 
 
 def _same_as_latest(state: RunState, command: AnyCommand) -> AnyEvent | None:
+    if when := command.facts.get("occurred_at"):  # Its time tells a redelivery from a change back.
+        for seq, event in enumerate(state.history, 1):
+            is_comparable = event.type == command.type and not (command.prose and seq < state.redacted_at)
+            if is_comparable and event.facts.get("occurred_at") == when and _same_terms(state, command, seq):
+                return event
     target = command.facts.get("target_task_id")
     round = command.facts.get("round", state.round)
     for seq in range(state.seq, 0, -1):

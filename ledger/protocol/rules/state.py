@@ -105,7 +105,7 @@ class RunState:
     history: list[AnyEvent] = field(default_factory=list)
     spellings: dict[str, str] = field(default_factory=dict)  # each reviewer's id, by its looks
     heard_from: set[tuple[str, int]] = field(default_factory=set)  # a reviewer and a round
-    redeliveries: dict[bytes, dict[bytes | None, AnyEvent]] = field(default_factory=dict)
+    redeliveries: dict[bytes, dict[tuple[bytes | None, str | None], AnyEvent]] = field(default_factory=dict)
     indexed: int = 0  # how much of `history` is in `redeliveries`
 
     @property

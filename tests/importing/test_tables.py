@@ -7,9 +7,12 @@ from hypothesis import strategies as st
 
 from ledger import InvalidInput, Policy
 from ledger.importing import importer, spool
-from ledger.importing.checking import check_rows
+from ledger.importing.checking import check_items
+from ledger.importing.options import Options
 from ledger.importing.policy_file import read_policy
-from ledger.importing.rows import read_rows
+from ledger.importing.readers import reader_of
+from ledger.importing.source import Source
+from ledger.importing.tables import read_rows
 from tests.fuzzing import damaged
 from tests.support import column, failed, passed, sql
 
@@ -43,17 +46,8 @@ other; a ;Pass \r
 HEADER = "run_id,round,reviewer_agent_id,verdict,affected_tasks\n"
 
 
-@pytest.fixture
-def file(tmp_path):
-    def write(content, name="reviews.csv"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return write
-
-
 def decided(ledger, run_id):
-    return [(event.type, event.facts, event.prose) for event in ledger.replay(run_id).events]
+    return [(event.type, event.facts | {"imported": None}, event.prose) for event in ledger.replay(run_id).events]
 
 
 @pytest.mark.parametrize(
@@ -88,7 +82,7 @@ def test_every_form_of_a_file_gives_what_live_commands_give(ledger, file, name, 
         ("f.jsonl", LINES + "x" * 4_000_001, "line 4: .*longer than the limit"),
         ("f.jsonl", LINES.replace("affected_tasks", "affected_task"), "line 3: .*If it means affected_tasks"),
         ("f.json", json.dumps(ROWS, indent=1).replace("0.85", "85"), "line 2: .*confidence is 85"),
-        ("f.json", json.dumps(ROWS)[:-1], "line 1: .*end in"),
+        ("f.json", json.dumps(ROWS)[:-1], "line 2: It is cut off"),
         ("f.csv", CSV + "x,a,pass,high", "line 6: .*confidence is 'high'"),
         ("f.csv", CSV + "x,a,pass,0,85,text,t", "line 6: .*more cells"),
         ("f.csv", CSV + 'x,a,pass,1,"never closed\ny,a,pass', "line 6: .*quotes"),
@@ -100,7 +94,7 @@ def test_every_form_of_a_file_gives_what_live_commands_give(ledger, file, name, 
         ("f.csv", "run_id;reviewer_agent_id;verdict;weight\nx;a;pass;1.200", "line 2: .*decimals or thousands"),
         ("f.csv", "run_id,verdict,Verdict\nx,pass,fail", "appears twice"),
         ("f.csv", "id,who,verdict\nx,a,pass", "run_id column"),
-        ("f.csv", CSV.encode("utf-16"), "--encoding"),
+        ("f.csv", CSV.encode("gbk"), "not utf-8 text.*--encoding\\.\n"),
         ("f.csv", HEADER, "no rows"),
     ],
     ids=lambda value: str(value)[-30:],
@@ -123,7 +117,7 @@ def test_rounds_are_decided_in_order_whatever_the_order_of_the_rows(ledger, url,
 
 def test_importing_again_adds_only_what_is_missing(client, url, file):
     reviews, truth = file(CSV), file("run_id;verdict\n007;FAIL\nother;pass", "truth.csv")
-    client.submit_review("other", passed("a"))  # As if an earlier import had been cut short.
+    client.import_file(file(HEADER + "other,1,a,pass", "first.csv"), keep_open=True)
     assert client.import_file(reviews, truth=truth).reviews_added == 2
     client.annotate("007", "pass", by="lead")
     again = client.import_file(reviews, truth=truth)
@@ -191,8 +185,8 @@ def test_a_policy_file_is_json_or_toml_and_has_no_unknown_field(file):
 )
 def test_a_fuzzed_file_gives_valid_reviews_or_a_clear_error(file, content):
     with suppress(InvalidInput):
-        path = file(content, "fuzzed")
-        for entry in check_rows(path, False, list(read_rows(path, "utf-8-sig"))).entries:
+        reader = reader_of(Source(file(content, "fuzzed"), "utf-8"), Options())
+        for entry in check_items(reader, 0, frozenset(), list(reader.items())).entries:
             rows = spool.commands_in(b"[%b]" % entry.split(b"\t")[2])
             assert {command.facts["verdict"] for _, command in rows} <= {"pass", "fail"}
 
@@ -206,12 +200,12 @@ def test_contradicting_truths_are_found_before_any_batch_is_written(ledger, url,
 
 
 def test_a_json_array_is_read_through_a_window_and_keeps_its_line_numbers(file, monkeypatch):
-    monkeypatch.setattr("ledger.importing.rows.LINE_LENGTH", 100)
+    monkeypatch.setattr("ledger.importing.tables.LINE_LENGTH", 100)
     rows = [{"run_id": "x" * (number % 60)} for number in range(300)]
-    read = list(read_rows(file(json.dumps(rows, indent=1), "f.json"), "utf-8"))
+    read = list(read_rows(Source(file(json.dumps(rows, indent=1), "f.json"), "utf-8")))
     assert read == [(2 + 3 * number, row) for number, row in enumerate(rows)]
     with pytest.raises(InvalidInput, match=r"line 903: .*over 100 characters"):
-        list(read_rows(file(json.dumps([*rows, {"run_id": "x" * 300}], indent=1), "f.json"), "utf-8"))
+        list(read_rows(Source(file(json.dumps([*rows, {"run_id": "x" * 300}], indent=1), "f.json"), "utf-8")))
 
 
 def test_a_vote_changed_back_stands_and_importing_again_changes_no_mind(ledger, tmp_path):
@@ -233,7 +227,7 @@ def test_a_reviewer_spelt_twice_stores_nothing(ledger, url, tmp_path, monkeypatc
     monkeypatch.setattr("ledger.importing.importer._WRITE_BYTES", 1)
     path = tmp_path / "votes.csv"
     path.write_text(f"run_id,reviewer_agent_id,verdict\nfine,alice,pass\nr,alice,pass\nr,{second},pass")
-    with pytest.raises(InvalidInput, match=r"line 4: .* differs from"):
+    with pytest.raises(InvalidInput, match=r"line 4: .* differs from|names 'Bob', who reviews nothing"):
         ledger.import_file(path, policy=policy)
     assert column(url, "SELECT run_id FROM ledger.events") == []
 

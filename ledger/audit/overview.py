@@ -1,0 +1,100 @@
+"""The figures on a whole ledger, or on a part of it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from ledger.audit.scope import Scope
+from ledger.audit.trends import Calendar, Day
+from ledger.protocol.models.categories import ReworkCategory
+from ledger.store.session import Session
+
+_REVIEWERS = 30
+_EXCEPTIONS = 100
+_DAY = "CAST(least(greatest(occurred_at, 'epoch'), '9998-12-31') AT TIME ZONE 'UTC' AS date)"
+_REVIEWER = (
+    "reviewer_agent_id", "reviews", "pass_rate", "annotated", "correct", "accuracy", "accuracy_low", "accuracy_high",
+    "should_fail", "false_accepts", "false_accept_rate", "false_accept_low", "false_accept_high", "should_pass",
+    "false_rejects", "false_reject_rate", "false_reject_low", "false_reject_high", "lone_dissents", "errors",
+)  # fmt: skip
+_PANEL = (
+    "alpha", "annotated_rounds", "panel_correct", "panel_accuracy", "best_member", "best_member_rounds",
+    "best_member_correct", "best_member_accuracy", "panel_correct_on_same_rounds", "panel_accuracy_on_same_rounds",
+)  # fmt: skip
+
+
+def named_rows(session: Session, columns: Sequence[str], rest: str, params: Sequence[Any] = ()) -> list[dict[str, Any]]:
+    names = [column.rpartition(" AS ")[2] for column in columns]
+    return [dict(zip(names, row, strict=True)) for row in session.rows(f"SELECT {', '.join(columns)} {rest}", params)]
+
+
+def _by_day(session: Session, scope: Scope, kind: str, rows: str) -> list[Day]:
+    return session.rows(f"SELECT {_DAY}, {kind}, count(*) FROM {rows} WHERE {scope.holds} GROUP BY 1, 2")
+
+
+def _total(days: list[Day]) -> Counter[str]:
+    total = Counter[str]()
+    for _, kind, count in days:
+        total[kind] += count
+    return total
+
+
+def activity(session: Session, scope: Scope, all_exceptions: bool = False) -> dict[str, Any]:
+    """Runs, releases, exceptions and rework, each by its own date."""
+    runs = _by_day(
+        session,
+        scope,
+        "coalesce(status, 'reviewing')",
+        """ledger_private.runs LEFT JOIN (
+            SELECT DISTINCT ON (run_id) run_id, status FROM ledger_private.status_changes ORDER BY run_id DESC, seq DESC
+        ) AS latest USING (run_id)""",
+    )
+    releases = _by_day(
+        session,
+        scope,
+        "CASE WHEN flagged THEN 'unclean' WHEN matches_accepted THEN 'clean' ELSE 'unmatched' END",
+        """ledger_private.releases LEFT JOIN (
+            SELECT DISTINCT run_id, true AS flagged FROM ledger.acceptance_exceptions
+        ) AS flags USING (run_id)""",
+    )
+    rework = _by_day(session, scope, "root_cause", "ledger.rework_attributions")
+    calendar = Calendar(day for day, _, _ in runs + releases + rework)
+    exceptions = f"FROM ledger.acceptance_exceptions WHERE {scope.holds}"
+    return {
+        "scope": scope,
+        "unit": calendar.unit,
+        "categories": [category.value for category in ReworkCategory],
+        "statuses": _total(runs),
+        "shipped": _total(releases),
+        "causes": _total(rework),
+        "runs": calendar.periods(runs),
+        "releases": calendar.periods(releases),
+        "rework": calendar.periods(rework),
+        "exception_counts": session.rows(
+            f"SELECT kind, count(DISTINCT run_id), count(*) {exceptions} GROUP BY kind ORDER BY 2 DESC, 1"
+        ),
+        "exceptions": session.rows(
+            f"SELECT run_id, kind, detail, least(greatest(occurred_at, 'epoch'), '9998-12-31') {exceptions} "
+            f"ORDER BY occurred_at DESC, run_id, kind LIMIT {'ALL' if all_exceptions else _EXCEPTIONS}"
+        ),
+    }
+
+
+def reviewers(session: Session, scope: Scope) -> dict[str, Any]:
+    """Over the runs that opened in the scope."""
+    listed = named_rows(
+        session,
+        (*_REVIEWER, "count(*) OVER () AS of_all"),
+        f"FROM {scope.view('reviewer_stats')} WHERE reviewer_agent_id IS NOT NULL "
+        f"ORDER BY reviews DESC, reviewer_agent_id LIMIT {_REVIEWERS}",
+    )
+    pairs = session.rows(
+        f"SELECT reviewer_a, reviewer_b, kappa, shared_rounds FROM {scope.view('reviewer_agreement')} "
+        "WHERE reviewer_a = ANY ($1::text[]) AND reviewer_b = ANY ($1::text[])",
+        [[reviewer["reviewer_agent_id"] for reviewer in listed]],
+    )
+    return {
+        "reviewers": sorted(listed, key=lambda reviewer: reviewer["reviewer_agent_id"]),
+        "kappas": {pair: (kappa, shared) for a, b, kappa, shared in pairs for pair in ((a, b), (b, a))},
+        "panel": named_rows(session, _PANEL, f"FROM {scope.view('panel_stats')}")[0],
+    }

@@ -1,0 +1,56 @@
+"""A part of the ledger, by dates and labels, and the views over that part alone."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import orjson
+
+from ledger.errors import InvalidInput
+from ledger.protocol.models.terms import RunTerms
+from ledger.protocol.times import with_zone
+from ledger.store.projections import projections
+
+
+@dataclass(frozen=True)
+class Scope:
+    since: datetime | None = None
+    until: datetime | None = None
+    labels: Any = None
+
+    def __post_init__(self) -> None:
+        since, until = (when and with_zone(name, when) for name, when in (("since", self.since), ("until", self.until)))
+        if since and until and since >= until:
+            raise InvalidInput(f"since is {since.isoformat()}, which is not before until. No time lies between.")
+        RunTerms(labels=self.labels)
+
+    def __bool__(self) -> bool:
+        return bool(self.since or self.until or self.labels)
+
+    @property
+    def holds(self) -> str:
+        """A condition on rows with a run_id and an occurred_at. Each is in the scope by its own date."""
+        conditions = ["true"]
+        if self.since:
+            conditions.append(f"occurred_at >= '{self.since.isoformat()}'")
+        if self.until:
+            conditions.append(f"occurred_at < '{self.until.isoformat()}'")
+        if self.labels:
+            wanted = f"convert_from(decode('{orjson.dumps(dict(self.labels)).hex()}', 'hex'), 'UTF8')::jsonb"
+            conditions.append(f"run_id IN (SELECT run_id FROM ledger_private.runs WHERE labels @> (SELECT {wanted}))")
+        return " AND ".join(conditions)
+
+    def view(self, name: str) -> str:
+        """One of the views that sum over the whole ledger, as a subquery over the runs that opened in the scope."""
+        if not self:
+            return f"ledger.{name}"
+        file = next(file for file in projections() if f"ledger.{name}" in file.public_views)
+        select = file.sql.partition(f"VIEW ledger.{name} AS\n")[2].partition(";\n")[0]
+        relation = r"ledger_private\.(\w+)\b(?!\()"
+        runs = f"SELECT run_id FROM ledger_private.runs WHERE {self.holds}"
+        narrowed = ", ".join(
+            f"{table} AS (SELECT * FROM ledger_private.{table} WHERE run_id IN ({runs}))"
+            for table in dict.fromkeys(re.findall(relation, select))
+        )
+        return "(WITH {}\n{}\n) AS {}".format(narrowed, re.sub(relation, r"\1", select), name)

@@ -1,0 +1,28 @@
+"""A table of the verdicts that turned out right."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ledger.errors import InvalidInput
+from ledger.importing.readers.columns import GRADES, OF_ANY_ROW, TIMES, Columns, take_vote
+from ledger.protocol import commands
+from ledger.protocol.events.kinds import AnyCommand
+from ledger.protocol.loose.rows import RowReader
+from ledger.protocol.models.terms import Annotation
+
+
+class Truth(Columns):
+    """It shares the reviews' renamed columns where it has them, and not their --pass-at: here 1 and 0 are verdicts."""
+
+    fields = RowReader(Annotation, {**OF_ANY_ROW, **GRADES, **dict.fromkeys(TIMES, object)}, lenient=TIMES)
+
+    def required(self) -> Iterable[str]:
+        return ()
+
+    def terms_of(self, fields: dict[str, Any], unknown: dict[str, Any]) -> list[AnyCommand]:
+        return []
+
+    def said(self, fields: dict[str, Any], unknown: dict[str, Any]) -> list[AnyCommand]:
+        if not (verdict := take_vote(fields, pass_at=None, may_score=False).get("verdict")):
+            raise InvalidInput("verdict is missing.")
+        return [commands.annotate(**fields, verdict=verdict)]
