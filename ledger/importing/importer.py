@@ -64,7 +64,7 @@ def _chunks(rows: Iterator[Row]) -> Iterator[list[Row]]:
     size = 0
     for row in rows:
         chunk.append(row)
-        size += len(str(row[1]))
+        size += sum(map(len, map(str, row[1].values()))) if type(row[1]) is dict else len(str(row[1]))
         if len(chunk) == _ROWS_PER_CHUNK or size > _CHUNK_SIZE:
             yield chunk
             chunk, size = [], 0

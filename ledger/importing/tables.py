@@ -50,9 +50,13 @@ def _no_header(source: Source, keys: Sequence[str]) -> InvalidInput:
     )
 
 
+def _stripped(cells: Sequence[str]) -> list[str]:
+    return [cell.strip() for cell in cells]
+
+
 class _Header:
     def __init__(self, source: Source, line: int, cells: Sequence[str]) -> None:
-        self._cells = [name.strip() for name in cells]
+        self._cells = _stripped(cells)
         if twice := [name for name, times in Counter(self._cells).items() if name and times > 1]:
             raise source.fault(line, f"The column {twice[0]!r} appears twice. Keep one.")
         self.width = max((place for place, name in enumerate(self._cells, 1) if name), default=0)
@@ -62,9 +66,9 @@ class _Header:
 
     def row(self, cells: list[str]) -> dict[str, str] | None:
         """Nothing for a blank row, or for the header once more."""
-        if not "".join(cells).strip() or [cell.strip() for cell in cells] == self._cells:
+        if not any(map(str.strip, cells)) or (cells[0].strip() == self._cells[0] and _stripped(cells) == self._cells):
             return None
-        return dict(zip(self.names, chain(cells, [""] * (self.width - len(cells))), strict=False))
+        return dict(zip(self.names, cells + [""] * (self.width - len(cells)), strict=False))
 
 
 def _csv(source: Source, file: IO[str], keys: Sequence[str]) -> Rows:

@@ -36,8 +36,9 @@ def upgraded(new_database, citus_workers):
 def test_its_views_keep_their_rows_and_it_verifies_against_its_checkpoint(upgraded):
     url, before, after = upgraded
     exceptions = "ledger.acceptance_exceptions"
+    corrected = ["ledger.consensus_flags", "ledger.panel_stats"]  # The changelog says how.
     assert after[exceptions] > before[exceptions]
-    assert [view for view in before if before[view] != after[view]] == [exceptions]
+    assert [view for view in before if before[view] != after[view]] == [exceptions, *corrected]
     with Ledger(url) as ledger:
         verified = ledger.verify(STORED / "0001-random.checkpoint.jsonl")
     assert (verified.differences, verified.heads_checked) == ((), 300)
