@@ -1,10 +1,12 @@
 import os
 import platform
+from pathlib import Path
 
 import click
 from tabulate import tabulate
 
 from benchmarks.compare import PARTS, compare, sql
+from benchmarks.panels import SETS, figures, time_calibration
 from benchmarks.readers import time_readers
 from benchmarks.scale import long_runs, scale
 from ledger.testing import throwaway_server
@@ -57,6 +59,23 @@ def readers_command(runs: int, db: str | None) -> None:
     """Import so many runs from a file of each kind."""
     header = ("File", "MB", "Reviews", "Seconds", "µs a review", "Peak MB")
     click.echo(tabulate(time_readers(_server(db), runs), header, "github", disable_numparse=True))
+
+
+@main.command("panels")
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@server_option
+def panels_command(folder: Path, db: str | None) -> None:
+    """Accuracy of learned policies on the public sets in this folder."""
+    server = db or throwaway_server()
+    click.echo(tabulate([{"Set": name} | figures(server, folder, name) for name in SETS], "keys", "github", ".1f"))
+
+
+@main.command("calibrate")
+@click.argument("rounds", type=int, default=100_000)
+@server_option
+def calibrate_command(rounds: int, db: str | None) -> None:
+    """On so many annotated rounds."""
+    click.echo(tabulate(time_calibration(_server(db), rounds), ("Command", "Time and memory"), "github"))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,9 @@ from .audit.verify import Verification as Verification
 from .audit.what_if import Accuracy as Accuracy
 from .audit.what_if import Flip as Flip
 from .audit.what_if import WhatIf as WhatIf
+from .calibration.result import Calibration as Calibration
+from .calibration.result import Member as Member
+from .calibration.result import Rate as Rate
 from .client import Ledger as Ledger
 from .errors import CallbackTimeout as CallbackTimeout
 from .errors import Conflict as Conflict
@@ -45,6 +48,7 @@ from .protocol.models.reviews import Check as Check
 from .protocol.models.reviews import ReviewDecision as ReviewDecision
 from .protocol.models.reviews import ReviewIssue as ReviewIssue
 from .protocol.models.reviews import ReviewResult as ReviewResult
+from .protocol.models.scorecard import Scorecard as Scorecard
 from .protocol.models.terms import ReviewError as ReviewError
 from .protocol.rules.arbitration import aggregate_reviews as aggregate_reviews
 from .protocol.rules.classification import classify_rework as classify_rework

@@ -163,6 +163,7 @@ class AsyncLedger(AsyncCommands):
 
     explain = _in_a_thread(Audits.explain)
     what_if = _in_a_thread(Audits.what_if)
+    calibrate = _in_a_thread(Audits.calibrate)
     replay_all = _in_a_thread(Audits.replay_all)
     verify = _in_a_thread(Audits.verify)
     checkpoint = _in_a_thread(Audits.checkpoint)

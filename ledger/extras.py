@@ -11,8 +11,8 @@ def extra(name: str, purpose: str) -> Iterator[None]:
     """Around the import of what an extra installs."""
     try:
         yield
-    except ImportError as error:
+    except ImportError:
         raise InvalidInput(
-            f"{purpose} needs {error.name or 'a library'}, of the extra review-ledger[{name}]. "
+            f"{purpose} needs the extra review-ledger[{name}]. "
             f'In a clone of review-ledger, run: pip install ".[{name}]"'
         ) from None

@@ -13,7 +13,9 @@ from ledger.audit.replay import Replay, replay
 from ledger.audit.scope import Scope
 from ledger.audit.verify import Verification, verify
 from ledger.audit.what_if import Partial, WhatIf, change_of, summed, what_if_rows
+from ledger.calibration.result import Calibration
 from ledger.errors import InvalidInput, Unavailable, UnreadableRecord
+from ledger.extras import extra
 from ledger.files import FilePath, writing
 from ledger.importing.importer import Imported, Importer
 from ledger.importing.options import ImportOptions, Options
@@ -278,6 +280,19 @@ class Audits:
                     yield part
 
         return summed(change, parts())
+
+    def calibrate(
+        self,
+        base: Policy | None = None,
+        max_false_accept: float | None = None,
+        confidence: float = 0.9,
+        labels: Mapping[str, str] | None = None,
+    ) -> Calibration:
+        """Fit a scorecard to the annotated rounds. `max_false_accept` is the share of acceptances that may be wrong."""
+        with extra("calibrate", "Calibrating"):
+            from ledger.calibration.calibrate import calibrate
+        with self._database.transaction() as snapshot:
+            return calibrate(snapshot, base, max_false_accept, confidence, Scope(labels=labels))
 
     def replay_all(self, *, processes: int = 1, progress: Progress = no_progress) -> Verification:
         """Replay every run."""

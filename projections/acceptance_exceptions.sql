@@ -1,7 +1,7 @@
 -- after: forgiving verdicts human_decisions rounds releases annotations status_changes objections
 
 CREATE OR REPLACE VIEW ledger.acceptance_exceptions AS
-SELECT run_id, 'accepted_over_dissent' AS kind, round,
+SELECT run_id, CASE WHEN method = 'learned' THEN 'outweighed' ELSE 'accepted_over_dissent' END AS kind, round,
        fail_votes || ' of ' || pass_votes::bigint + fail_votes || ' failed it' AS detail, verdicts.recorded_at,
        verdicts.occurred_at
 FROM ledger_private.verdicts JOIN ledger_private.acceptances USING (run_id, round)
@@ -84,8 +84,8 @@ COMMENT ON VIEW ledger.acceptance_exceptions IS
     'One row per way in which a run was accepted or shipped without clean approval.';
 COMMENT ON COLUMN ledger.acceptance_exceptions.run_id IS 'The run, as its caller named it.';
 COMMENT ON COLUMN ledger.acceptance_exceptions.kind IS
-    'accepted_over_dissent, accepted_by_person, incomplete_panel, contested, objection_unanswered, '
-    'released_unapproved, released_other_artifact or annotated_wrong.';
+    'accepted_over_dissent, outweighed (the same under a learned policy), accepted_by_person, incomplete_panel, '
+    'contested, objection_unanswered, released_unapproved, released_other_artifact or annotated_wrong.';
 COMMENT ON COLUMN ledger.acceptance_exceptions.round IS 'The round that it is about: for an objection, that objection''s.';
 COMMENT ON COLUMN ledger.acceptance_exceptions.detail IS 'The particulars, in a few words.';
 COMMENT ON COLUMN ledger.acceptance_exceptions.recorded_at IS 'When the exception arose, by the database''s clock.';

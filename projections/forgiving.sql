@@ -11,6 +11,10 @@ RETURN CASE WHEN json_typeof(value) = 'array' THEN value END;
 CREATE OR REPLACE FUNCTION ledger_private.bounded(value numeric) RETURNS numeric LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN value BETWEEN 5e-324 AND 1e300 OR value = 0 THEN value END;
 
+-- NULL unless it is a number that a score or a weight can be.
+CREATE OR REPLACE FUNCTION ledger_private.number(value jsonb) RETURNS numeric LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN value BETWEEN '-1e18' AND '-5e-324' OR value BETWEEN '5e-324' AND '1e18' OR value = '0' THEN value::numeric END;
+
 -- NULL unless it is a time as the library writes one. The day is added, since a cast would fail on 30 February.
 -- It is not inlined, so an append without a time pays nothing for it.
 CREATE OR REPLACE FUNCTION ledger_private.moment(value text) RETURNS timestamptz

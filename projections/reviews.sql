@@ -57,9 +57,7 @@ SELECT review.run_id, review.round, review.seq, review.reviewer_agent_id, review
        ARRAY(SELECT jsonb_array_elements_text(ledger_private.list(findings -> 'sources'))) AS sources,
        findings ->> 'mode' AS mode, review.recorded_at, ledger_private.amount(findings -> 'tokens')::bigint AS tokens,
        ledger_private.amount(findings -> 'cost') AS cost, ledger_private.amount(findings -> 'seconds') AS seconds,
-       review.occurred_at,
-       CASE WHEN findings -> 'score' BETWEEN '-1e12' AND '1e12' THEN round((findings -> 'score')::numeric, 300)::double precision END
-           AS score
+       review.occurred_at, ledger_private.number(findings -> 'score')::double precision AS score
 FROM ledger_private.reviews AS review
 LEFT JOIN (SELECT DISTINCT run_id, replaces FROM ledger_private.reviews WHERE replaces IS NOT NULL) AS later
     ON later.run_id = review.run_id AND later.replaces = review.seq

@@ -4,10 +4,11 @@
 CREATE TABLE IF NOT EXISTS ledger_private.runs (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, method text, min_reviewers integer,
     deadline interval, total_tasks integer, weights jsonb, labels jsonb, rules_version integer, vetoes jsonb,
-    occurred_at timestamptz,
+    occurred_at timestamptz, scorecard jsonb, scorecard_id text, spot_check boolean,
     PRIMARY KEY (run_id)
 );
 CREATE INDEX IF NOT EXISTS runs_by_age ON ledger_private.runs (occurred_at, run_id);
+CREATE INDEX IF NOT EXISTS runs_spot_checked ON ledger_private.runs (occurred_at, run_id) WHERE spot_check;
 
 CREATE OR REPLACE VIEW ledger_private.runs_source AS
 SELECT run_id, seq, recorded_at, fact #>> '{policy,method}' AS method,
@@ -17,8 +18,10 @@ SELECT run_id, seq, recorded_at, fact #>> '{policy,method}' AS method,
        fact -> 'labels' AS labels,
        CASE WHEN fact ->> 'rules_version' ~ '^[0-9]{1,9}$' THEN (fact ->> 'rules_version')::integer END AS rules_version,
        nullif(fact #> '{policy,vetoes}', 'null') AS vetoes,
-       coalesce(ledger_private.moment(fact ->> 'occurred_at'), recorded_at) AS occurred_at
-FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once
+       coalesce(ledger_private.moment(fact ->> 'occurred_at'), recorded_at) AS occurred_at, scorecard,
+       left(md5(scorecard::text), 12) AS scorecard_id, nullif(fact ? 'spot_check', false) AS spot_check
+FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once,
+     LATERAL (SELECT CASE WHEN fact #>> '{policy,method}' = 'learned' THEN fact #> '{policy,scorecard}' END AS scorecard) AS card
 WHERE type = 'run.opened';
 
 -- Each part is looked up by key, so one run, or a few, cost the same in a ledger of any size.
@@ -52,7 +55,7 @@ SELECT run.run_id, coalesce(latest.status, 'reviewing') AS status, latest.reason
        ) END AS deadline_at,
        run.method, (event.facts -> 'policy')::jsonb AS policy, coalesce(run.labels, '{}') AS labels,
        event.facts ->> 'trace_id' AS trace_id, event.prose ->> 'objective' AS objective, run.rules_version,
-       run.occurred_at
+       run.occurred_at, run.scorecard_id, run.spot_check IS true AS spot_check
 FROM ledger_private.runs AS run
 LEFT JOIN ledger.events AS event USING (run_id, seq)
 LEFT JOIN LATERAL (
@@ -90,9 +93,11 @@ COMMENT ON COLUMN ledger.runs.recorded_at IS 'When the run was opened.';
 COMMENT ON COLUMN ledger.runs.occurred_at IS 'When it happened, as its caller claims. Else recorded_at.';
 COMMENT ON COLUMN ledger.runs.status_since IS 'When the status last changed.';
 COMMENT ON COLUMN ledger.runs.deadline_at IS 'When the policy''s deadline ends, or ended. NULL without one.';
-COMMENT ON COLUMN ledger.runs.method IS 'The policy''s way to count votes: majority, weighted or unanimous.';
+COMMENT ON COLUMN ledger.runs.method IS 'The policy''s way to count votes: majority, weighted, unanimous or learned.';
 COMMENT ON COLUMN ledger.runs.policy IS 'The whole policy that the run was opened with.';
 COMMENT ON COLUMN ledger.runs.labels IS 'The caller''s labels, as an object of texts.';
 COMMENT ON COLUMN ledger.runs.trace_id IS 'The caller''s trace id.';
 COMMENT ON COLUMN ledger.runs.objective IS 'What the run was for. NULL after redaction.';
 COMMENT ON COLUMN ledger.runs.rules_version IS 'The version of the rules that decides it.';
+COMMENT ON COLUMN ledger.runs.scorecard_id IS 'A digest of its scorecard, under a learned policy.';
+COMMENT ON COLUMN ledger.runs.spot_check IS 'It was picked to hear its whole panel, and to be labelled.';

@@ -15,11 +15,19 @@ LEFT JOIN LATERAL (
                WHEN 'majority' THEN passes > fails AND NOT blocked
                WHEN 'weighted' THEN margin > 0 AND NOT blocked
                WHEN 'unanimous' THEN fails = 0 AND NOT blocked
+               WHEN 'learned' THEN (
+                   score >= ledger_private.number(card -> 'accept_at') AND support > 0 AND NOT blocked AND covered
+                   AND (score <= ledger_private.number(card -> 'reject_at')) IS NOT true
+               ) IS true
            END AS accepted
     FROM (
         SELECT method, min_reviewers, count(*) FILTER (WHERE passed) AS passes, count(*) FILTER (WHERE NOT passed) AS fails,
                sum(ledger_private.bounded(weight) * ledger_private.bounded(confidence) * CASE WHEN passed THEN 1 ELSE -1 END)
                    FILTER (WHERE method = 'weighted') AS margin,
+               (array_agg(scorecard - '{weights,fitted_on}'::text[]) FILTER (WHERE jsonb_typeof(scorecard) = 'object'))[1] AS card,
+               sum(pull) FILTER (WHERE passed) AS support, bool_and(covered) AS covered,
+               coalesce(ledger_private.number((array_agg(scorecard -> 'bias'))[1]), 0)
+                   + sum(CASE WHEN passed THEN pull ELSE -pull END) AS score,
                count(*) FILTER (WHERE holds_veto AND stands) > 0 AS blocked
         FROM (
             -- Without a veto, what would stand against the vote is only a fail.
@@ -29,6 +37,15 @@ LEFT JOIN LATERAL (
                        CASE WHEN jsonb_typeof(weights -> reviewer_agent_id) = 'number'
                            THEN (weights -> reviewer_agent_id)::numeric ELSE weight
                        END AS weight,
+                       scorecard,
+                       CASE WHEN scorecard IS NOT NULL THEN greatest(0, 2 * ledger_private.bounded(confidence) - 1) * coalesce(
+                           ledger_private.number(coalesce(scorecard -> 'weights' -> reviewer_agent_id, scorecard -> 'default_weight')), 0
+                       ) END AS pull,
+                       -- A budget covers the reviewers, models and prompts that calibration saw.
+                       scorecard ->> 'max_false_accept' IS NULL OR (
+                           scorecard #> ARRAY['fitted_on', 'reviewers', reviewer_agent_id, 'models'] ? coalesce(model, '')
+                           AND scorecard #> ARRAY['fitted_on', 'reviewers', reviewer_agent_id, 'prompts'] ? coalesce(prompt_id, '')
+                       ) IS true AS covered,
                        vetoes IS NULL OR vetoes ? reviewer_agent_id AS holds_veto,
                        findings @> '{"issues": [{"blocking": true}]}' OR CASE
                            WHEN verdict = 'fail' THEN findings ?| '{affected_tasks,recommended_rework}'

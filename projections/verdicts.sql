@@ -36,7 +36,7 @@ SELECT run_id, round, outcome, reason, outcome = 'accepted' AS accepted, vote_ac
        ARRAY(SELECT jsonb_array_elements_text(ledger_private.list(details -> 'resolved_issue_ids'))) AS resolved_issue_ids,
        artifact, seq, verdicts.recorded_at,
        ARRAY(SELECT jsonb_array_elements_text(ledger_private.list(details -> 'skipped_reviewers'))) AS skipped_reviewers,
-       occurred_at
+       occurred_at, ledger_private.number((event.facts #> '{verdict,score}')::jsonb)::double precision AS score
 FROM ledger_private.verdicts LEFT JOIN ledger.events AS event USING (run_id, seq);
 
 COMMENT ON VIEW ledger.verdicts IS
@@ -49,13 +49,13 @@ COMMENT ON COLUMN ledger.verdicts.reason IS
 COMMENT ON COLUMN ledger.verdicts.accepted IS 'The outcome was acceptance.';
 COMMENT ON COLUMN ledger.verdicts.vote_accepted IS
     'The votes alone accepted. A check, a missing reviewer or an open issue can still stop the round.';
-COMMENT ON COLUMN ledger.verdicts.method IS 'majority, weighted, unanimous, or single for one counted review.';
+COMMENT ON COLUMN ledger.verdicts.method IS 'majority, weighted, unanimous, learned, or single for one counted review.';
 COMMENT ON COLUMN ledger.verdicts.disagreement IS 'There were both passes and fails.';
 COMMENT ON COLUMN ledger.verdicts.pass_votes IS 'How many counted reviews passed.';
 COMMENT ON COLUMN ledger.verdicts.fail_votes IS
     'How many counted reviews failed, or objected without holding a veto.';
-COMMENT ON COLUMN ledger.verdicts.pass_weight IS 'The sum of weight times confidence over the passes.';
-COMMENT ON COLUMN ledger.verdicts.fail_weight IS 'The sum of weight times confidence over the fails.';
+COMMENT ON COLUMN ledger.verdicts.pass_weight IS 'The sum of weight times confidence over the passes, or their part of a score.';
+COMMENT ON COLUMN ledger.verdicts.fail_weight IS 'The same over the fails.';
 COMMENT ON COLUMN ledger.verdicts.rework_targets IS 'The tasks that a rejecting vote named, declared or not.';
 COMMENT ON COLUMN ledger.verdicts.summary IS 'The vote in one line.';
 COMMENT ON COLUMN ledger.verdicts.missing_reviewers IS 'Panel members with no counted vote, other than the skipped.';
@@ -67,3 +67,4 @@ COMMENT ON COLUMN ledger.verdicts.seq IS 'The position of its event in ledger.ev
 COMMENT ON COLUMN ledger.verdicts.recorded_at IS 'When it was recorded, by the database''s clock.';
 COMMENT ON COLUMN ledger.verdicts.occurred_at IS 'When it happened, as its caller claims. Else recorded_at.';
 COMMENT ON COLUMN ledger.verdicts.skipped_reviewers IS 'Panel members that stop_early did not wait for.';
+COMMENT ON COLUMN ledger.verdicts.score IS 'Under a learned policy: the bias, plus pass_weight, less fail_weight.';

@@ -1,12 +1,13 @@
 """Seeded sequences of every command, sensible or not."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from random import Random
 
 from ledger import Check, Policy, ReviewDecision, ReviewIssue
 
 REVIEWERS = ["a", "b", "c", "coder"]
 TASKS = ["api", "docs", "undeclared"]
+TIMES = [None] * 4 + [datetime(2020, 1, day, tzinfo=UTC) for day in (1, 2)]
 TEXTS = ["", "a crash", "a typo in the README", "缺少单元测试"]
 
 
@@ -14,10 +15,22 @@ def some(random, items, most=2):
     return random.sample(items, random.randint(0, most))
 
 
+def random_scorecard(random):
+    known = {name: {} for name in random.choice(["abcd", "abc"])}
+    return {
+        "bias": random.choice([-0.3, 0, 0.1, 4]),
+        "weights": {name: random.choice([0, 0.1, 0.3, 1, 2.5]) for name in "abc"},
+        "default_weight": 0.2,
+        "accept_at": random.choice([None, 0, 0, 0.1, 1]),
+        "reject_at": random.choice([None, 0, 0, -1]),
+        **random.choice([{}, {"max_false_accept": 0.1, "fitted_on": {"reviewers": known}}]),
+    }
+
+
 def random_policy(random):
     single = random.random() < 0.15
     return Policy(
-        method=random.choice(["majority", "weighted", "unanimous"]),
+        method=random.choice(["majority", "weighted", "unanimous", "learned"]),
         min_reviewers=1 if single else random.choice([2, 2, 3]),
         require_full_panel=random.random() < 0.7,
         max_review_cycles=random.randint(0, 4),
@@ -31,6 +44,8 @@ def random_policy(random):
         revisions=random.random() < 0.3,
         vetoes=random.choice([None, None, [], ["a"]]),
         stop_early=random.random() < 0.4,
+        scorecard=random_scorecard(random),
+        spot_check=random.choice([0, 0, 0.5]),
     )
 
 
@@ -92,7 +107,12 @@ def random_command(random, step):
     if random.random() < Random(step.run_id).choice([0, 0.7, 0.9]):  # Some runs are calm enough to end cleanly.
         review = ReviewDecision(verdict="pass", reviewer_agent_id=random.choice(step.waiting_for or REVIEWERS[:3]))
     choices = (
-        (20, _call("submit_review", review, round=round, supersedes=random.random() < 0.2)),
+        (
+            20,
+            _call(
+                "submit_review", review, round=round, supersedes=random.random() < 0.2, occurred_at=random.choice(TIMES)
+            ),
+        ),
         (20 if step.status == "rework" or not step.artifact else 1, _call("open_round", round or 1, **terms)),
         (1, _call("open_round", step.round + 1, **terms)),
         (3, _call("record_check", check, round=round)),
@@ -102,7 +122,7 @@ def random_command(random, step):
             20 if step.status == "human_review" else 0.2,
             _call("record_human_decision", decision, targets=targets, round=round, **person),
         ),
-        (0.5, _call("record_release", random.choice(["v1", "v2"]))),
+        (0.5, _call("record_release", random.choice(["v1", "v2"]), occurred_at=random.choice(TIMES))),
         (0.5, _call("annotate", random.choice(["pass", "fail"]))),
         (
             1,

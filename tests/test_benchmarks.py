@@ -21,3 +21,8 @@ def test_readers_times_every_kind_of_file():
     result = run_python("-m", "benchmarks", "readers", "5", cwd=ROOT)
     assert result.returncode == 0, result.stderr
     assert all(name in result.stdout for name in ("github", "promptfoo", "mlflow", ".eval", ".xlsx", ".parquet"))
+
+
+def test_calibrate_is_timed_with_and_without_a_budget():
+    result = run_python("-m", "benchmarks", "calibrate", "30", cwd=ROOT)
+    assert (result.returncode, result.stdout.count(" MB")) == (0, 2), result.stderr

@@ -25,8 +25,8 @@ class Listening:
     def __init__(self, ledger):
         self._ledger, self.changes_of_mind = ledger, []
 
-    def submit_review(self, run_id, review, round, supersedes):
-        step = self._ledger.submit_review(run_id, review, round=round, supersedes=supersedes)
+    def submit_review(self, run_id, review, round, supersedes, occurred_at):
+        step = self._ledger.submit_review(run_id, review, round=round, supersedes=supersedes, occurred_at=occurred_at)
         if supersedes and review.verdict == "fail":
             self.changes_of_mind.append((review.reviewer_agent_id, round or 1))
         return step

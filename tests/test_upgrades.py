@@ -134,7 +134,7 @@ def test_new_rules_event_versions_policy_fields_and_wording_leave_stored_runs_as
 
 def test_an_unknown_method_is_never_taken_for_majority(ledger, url, later):
     later.edit("ledger/protocol/models/policy.py", '"unanimous"', r'\g<0>, "lottery"')
-    later.edit("ledger/protocol/rules/arbitration.py", '    "majority": (.*)', r'\g<0>\n    "lottery": \1')
+    later.edit("ledger/protocol/rules/methods.py", '    "majority": (.*)', r'\g<0>\n    "lottery": \1')
     later.run(
         url,
         "ledger.open_run('r', policy=Policy(method='lottery')); ledger.open_round('r', 1, panel=['a', 'b'])\n"

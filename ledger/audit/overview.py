@@ -54,12 +54,13 @@ def activity(session: Session, scope: Scope, all_exceptions: bool = False) -> di
         scope,
         "CASE WHEN flagged THEN 'unclean' WHEN matches_accepted THEN 'clean' ELSE 'unmatched' END",
         """ledger_private.releases LEFT JOIN (
-            SELECT DISTINCT run_id, true AS flagged FROM ledger.acceptance_exceptions
+            SELECT DISTINCT run_id, true AS flagged FROM ledger.acceptance_exceptions WHERE kind <> 'outweighed'
         ) AS flags USING (run_id)""",
     )
     rework = _by_day(session, scope, "root_cause", "ledger.rework_attributions")
     calendar = Calendar(day for day, _, _ in runs + releases + rework)
-    exceptions = f"FROM ledger.acceptance_exceptions WHERE {scope.holds}"
+    shipped = f"OR run_id IN (SELECT run_id FROM ledger_private.releases WHERE {scope.holds})" if scope else ""
+    exceptions = f"FROM ledger.acceptance_exceptions WHERE ({scope.holds} {shipped})"
     return {
         "scope": scope,
         "unit": calendar.unit,
@@ -75,7 +76,8 @@ def activity(session: Session, scope: Scope, all_exceptions: bool = False) -> di
         ),
         "exceptions": session.rows(
             f"SELECT run_id, kind, detail, least(greatest(occurred_at, 'epoch'), '9998-12-31') {exceptions} "
-            f"ORDER BY occurred_at DESC, run_id, kind LIMIT {'ALL' if all_exceptions else _EXCEPTIONS}"
+            f"AND kind <> 'outweighed' ORDER BY occurred_at DESC, run_id, kind "
+            f"LIMIT {'ALL' if all_exceptions else _EXCEPTIONS}"
         ),
     }
 

@@ -21,6 +21,8 @@ class Scope:
 
     def __post_init__(self) -> None:
         since, until = (when and with_zone(name, when) for name, when in (("since", self.since), ("until", self.until)))
+        if any(when and not 1 < when.year < 9999 for when in (since, until)):
+            raise InvalidInput("since and until should be in the years 2 to 9998. Leave one out for no bound.")
         if since and until and since >= until:
             raise InvalidInput(f"since is {since.isoformat()}, which is not before until. No time lies between.")
         RunTerms(labels=self.labels)

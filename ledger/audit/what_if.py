@@ -62,7 +62,7 @@ def change_of(
         raise InvalidInput(f"policy is a {type(policy).__name__}, but should be a Policy.")
     fields = policy.model_dump(mode="json", exclude_unset=True) if policy else {}
     if method is not None:
-        fields["method"] = Policy(method=method).method
+        fields["method"] = (policy or Policy()).model_copy(update={"method": method}).method
     if rules is not None and (type(rules) is not int or rules not in RULES):
         raise InvalidInput(f"rules is {quoted(rules)}, but should be one of {sorted(RULES)}.")
     names = [without_reviewer] if isinstance(without_reviewer, str) else without_reviewer
@@ -110,8 +110,9 @@ def summed(change: Change, parts: Iterable[Partial]) -> WhatIf:
     # Otherwise a slip would read as "nothing changes".
     if unmet := change.named - whole.met:
         raise InvalidInput(f"Reviewer {min(unmet)!r} took no part in these runs. ledger.reviewer_stats lists the ids.")
-    if "weighted" not in whole.methods and (weights := change.policy.get("weights")):
-        Policy(method=cast(Method, min(whole.methods)), weights=weights).require_weights_used()
+    for name, method in (("weights", "weighted"), ("scorecard", "learned")):
+        if whole.methods and method not in whole.methods and (idle := change.policy.get(name)):
+            Policy(method=cast(Method, min(whole.methods)), **{name: idle}).require_weights_used()
     effects = [flip.effect for flip in whole.flips]
     before, after = (_accuracy(whole.judged, side) for side in (1, 2))
     return WhatIf(whole.runs, effects.count("better"), effects.count("worse"), tuple(whole.flips), before, after)

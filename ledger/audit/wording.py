@@ -11,6 +11,8 @@ from ledger.protocol.models.terms import HumanDecision
 _REASONS: dict[Reason | None, str] = {
     "checks_missing": "a required check was never recorded",
     "no_quorum": "too few reviews were counted",
+    "uncalibrated": "a reviewer, model or prompt is new, so the error budget does not cover it",
+    "uncertain": "the score is too close to call",
     "panel_incomplete": "the vote accepted, but a panel member gave no vote",
     "conflicting_review": "the vote would accept, but a reviewer who passed it also objected",
     "unresolved_issues": "the vote accepted, but an earlier blocking issue is open",
@@ -71,7 +73,7 @@ def _why(event: AnyEvent) -> str:
         _listed("missing check", facts.get("missing_checks")),
         verdict and f"{verdict['method']} vote, {verdict['summary']}",
         _listed("no vote from", facts.get("missing_reviewers")),
-        _listed("settled without", facts.get("skipped_reviewers")),
+        _listed("not asked, or not waited for:", facts.get("skipped_reviewers")),
         "contested" in facts and _CONTESTED,
     )
 

@@ -1,14 +1,16 @@
 """An incident, from the first question to the policy that would have stopped it."""
 
+import logging
 import shlex
 import sys
 
 import click
 
-from ledger.cli import views
+from ledger.cli import calibrate, views
 from ledger.cli.manage import show_rows
 from ledger.cli.output import say
 from ledger.cli.target import home, local_server
+from ledger.errors import InvalidInput
 
 _EXCEPTIONS = "SELECT run_id, kind, detail FROM ledger.acceptance_exceptions ORDER BY 1, 2"
 
@@ -23,12 +25,14 @@ def _step(question: str, *command: str) -> None:
 def demo() -> None:
     """Record a small incident, and investigate it.
 
-    It keeps a local database of its own, so it never adds to a real ledger.
+    It keeps local databases of its own, so it never adds to a real ledger.
     """
     from ledger.cli.demo_history import record_history
+    from ledger.cli.demo_weeks import BUDGET, BY_MAJORITY, record_weeks
     from ledger.client import Ledger
     from ledger.store.query import query
 
+    logging.getLogger("ledger").addFilter(lambda record: record.funcName != "record_review_error")  # They are made up.
     folder = home() / "demo"
     with local_server(folder) as server, Ledger(server.url) as ledger:
         record_history(ledger)  # A second time, every command is a redelivery and nothing is added.
@@ -43,8 +47,25 @@ def demo() -> None:
         show_rows(query(server.url, "SELECT * FROM ledger.rework_by_category"))
         _step("5. Does a run with a veto and two reworks replay exactly?", "replay", "refund-api")
         views.timeline(ledger.replay("refund-api"))
+    _step(
+        "6. Over eight weeks of that swarm, whom should it trust?",
+        "calibrate",
+        "--max-false-accept",
+        "5%",
+        "--label",
+        "gate=majority",
+    )
+    with local_server(folder / "weeks") as server, Ledger(server.url) as ledger:
+        record_weeks(ledger)
+        try:
+            calibrate.show(ledger.calibrate(max_false_accept=BUDGET, labels=BY_MAJORITY))
+        except InvalidInput as error:  # The extra is not installed.
+            say(str(error))
     say()
-    say("To ask your own questions of this history (LEDGER_URL must be unset):", "heading")
+    say(
+        "To ask your own questions of the incident (add /weeks for the eight weeks, and leave LEDGER_URL unset):",
+        "heading",
+    )
     say(f"  export LEDGER_HOME={shlex.quote(str(folder))}")
     for command in ("sql 'SELECT run_id, status, reason, p_rework FROM ledger.runs'", "report -o demo.html"):
         say(f"  {'review-ledger' if sys.argv[0].endswith('.py') else shlex.quote(sys.argv[0])} {command}")

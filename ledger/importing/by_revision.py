@@ -51,8 +51,11 @@ def _take_export(plan: Plan, export: list[AnyCommand]) -> None:
         if is_due or not state.rounds:
             _open(plan, artifact, _time(answer))
         _take(plan, answer)
-    if any(said.type == "round.close_requested" for said in export) and not _was_dismissed(state, answers):
-        plan.close()
+    if not _was_dismissed(state, answers):
+        if any(said.type == "round.close_requested" for said in export):
+            plan.close()
+    elif release and state.status == "accepted" and _identity(release) not in known:  # It was closed, and reopened.
+        _open(plan, f"{head} (approval dismissed)", _time(release))
     if release and _identity(release) not in known:
         plan.take(release)
     for answer in new[len(before) :]:

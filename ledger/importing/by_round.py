@@ -34,7 +34,9 @@ def by_round(plan: Plan, rows: list[Placed], keep_open: bool = False, may_sort: 
         for position, (plan.place, command) in enumerate(of_round):
             if command.type == "run.released":
                 more = position < max((n for n, row in enumerate(of_round) if row[1].type in ANSWERS), default=0)
-                _release(plan, command, earlier, closes=not stays_open and (not more or _has_quorum(state)))
+                _release(
+                    plan, command, earlier, closes=_has_quorum(state) or not (more or stays_open), stays_open=stays_open
+                )
                 continue
             if round > len(state.rounds):
                 plan.open(_opening(state, round, of_round, tasks), command.facts.get("occurred_at"))
@@ -65,12 +67,18 @@ def _has_quorum(state: RunState) -> bool:
     return bool(state.rounds) and len(state.rounds[-1].votes) >= state.policy.min_reviewers
 
 
-def _release(plan: Plan, release: RecordRelease, earlier: int, closes: bool) -> None:
+def _release(plan: Plan, release: RecordRelease, earlier: int, closes: bool, stays_open: bool) -> None:
     """What shipped is held against the answers before it. Any copy from an earlier import counts."""
-    round = release.facts.pop("round")
+    round, is_new = release.facts.pop("round"), not is_recorded(plan.state, release, earlier)
     if closes and round == plan.state.round:
-        plan.close()
-    if not is_recorded(plan.state, release, earlier):
+        if not stays_open:
+            plan.close()
+        elif is_new and plan.state.is_open(round):
+            raise Conflict(
+                "With --keep-open, this release would stay unapproved for good, since its round is not decided. "
+                "Leave out the option, or keep the release for a later import."
+            )
+    if is_new:
         plan.take(release)
 
 

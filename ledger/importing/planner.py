@@ -68,5 +68,8 @@ def _annotate(plan: Plan, command: Annotate, truths: dict[int, str | None]) -> N
     if truths.setdefault(facts["round"], facts.get("verdict")) != facts.get("verdict"):
         raise Conflict(f"verdict contradicts an earlier row for run {plan.state.run_id!r}. Keep one.")
     # Any earlier copy counts, so that importing again does not undo a person's later annotation.
-    if not is_recorded(plan.state, Command(command.type, facts, command.prose), plan.state.seq):
+    # A row that names no round may have been recorded when an earlier one was the latest.
+    rounds = [facts["round"]] if "round" in command.facts else range(1, plan.state.round + 1)
+    copies = (Command(command.type, facts | {"round": round}, command.prose) for round in rounds)
+    if not any(is_recorded(plan.state, copy, plan.state.seq) for copy in copies):
         plan.take(command)

@@ -12,7 +12,7 @@ from ledger.protocol.loose.rows import RowReader
 from ledger.protocol.models.policy import Policy
 
 _READER = RowReader(Policy)
-_MAY_BE_NULL = ("deadline", "vetoes")  # No deadline, and a veto for everyone.
+_MAY_BE_NULL = ("deadline", "vetoes", "scorecard")
 
 
 def read_policy(path: FilePath) -> Policy:

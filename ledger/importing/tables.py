@@ -3,8 +3,9 @@
 import csv
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
+from functools import partial
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -40,7 +41,10 @@ def read_rows(source: Source, keys: Sequence[str] = ("run_id",)) -> Rows:
 
 
 def _is_header(cells: Sequence[str], keys: Sequence[str]) -> bool:
-    return len(cells) > 1 and not set(map(letters, keys)).isdisjoint(letters(cell.replace('"', "")) for cell in cells)
+    is_alone = len(keys) == 1 and keys[0] != "run_id"  # a lone judge
+    return (len(cells) > 1 or is_alone) and not set(map(letters, keys)).isdisjoint(
+        letters(cell.replace('"', "")) for cell in cells
+    )
 
 
 def _no_header(source: Source, keys: Sequence[str]) -> InvalidInput:
@@ -120,23 +124,29 @@ def _has_bare_quotes(source: Source, above: int) -> bool:
     return False
 
 
-def _as_typed(cells: Iterable[object]) -> list[str]:
-    return ["" if cell is None else cell.isoformat() if isinstance(cell, date) else str(cell) for cell in cells]
+def _as_typed(source: Source, cells: Sequence[Any]) -> list[str]:
+    if formula := next((cell for cell in cells if cell.data_type == "f"), None):
+        problem = f"{formula.coordinate} is a formula that was never calculated. Open the file in Excel, and save it."
+        raise source.fault(formula.row, problem)
+    values = (cell.value for cell in cells)
+    return ["" if value is None else value.isoformat() if isinstance(value, date) else str(value) for value in values]
 
 
 def _workbook(source: Source, keys: Sequence[str]) -> Rows:
     with source.archive() as archive:
-        if not any(name.startswith("xl/") for name in archive.namelist()):
+        if "xl/workbook.xml" not in archive.namelist():
             raise InvalidInput(f"{source.path} is a zip, and no xlsx workbook. Unpack it, or save it as xlsx or CSV.")
         source.holds(source.size, _LARGEST_WORKBOOK)
+        with archive.open("xl/workbook.xml") as book:  # A program that cannot calculate asks Excel to.
+            is_calculated = not re.search(rb'fullCalcOnLoad="(1|true)"', book.read(LINE_LENGTH))
     with extra("xlsx", "Reading xlsx"):
         from openpyxl import load_workbook
     with source.binary() as file:
         try:
             sheets = {}
-            for sheet in load_workbook(file, read_only=True, data_only=True, keep_links=False).worksheets:
+            for sheet in load_workbook(file, read_only=True, data_only=is_calculated, keep_links=False).worksheets:
                 sheet.reset_dimensions()  # Some programs state too few rows.
-                rows = enumerate(map(_as_typed, sheet.iter_rows(values_only=True)), 1)
+                rows = enumerate(map(partial(_as_typed, source), sheet.iter_rows()), 1)
                 if found := next((row for row in islice(rows, _HEADER_WITHIN) if _is_header(row[1], keys)), None):
                     sheets[sheet.title] = _Header(source, *found), rows
             if len(sheets) > 1:

@@ -105,16 +105,23 @@ class Driver:
                 raise InvalidInput(
                     f"Round {round} waits for {strangers[0]!r}. Add it to reviewers, or close the round."
                 )
-            asked = [
-                asyncio.ensure_future(ask(run, step, name, self.reviewers[name], brief, self.timeout, self.retries))
-                for name in step.waiting_for
-            ]
-            try:
-                await asyncio.gather(*asked)
-            finally:
-                for task in asked:
-                    task.cancel()
+            asked = set[str]()
+            while step.round == round and (seats := [name for name in step.ask_next if name not in asked]):
+                await self._ask_at_once(run, step, seats, brief)
+                asked.update(seats)
+                if asked.issuperset(step.waiting_for):
+                    break
+                step = await run.tell("_look")
         return await run.tell("close_round", round=round)
+
+    async def _ask_at_once(self, run: Run, step: Step, seats: list[str], brief: Brief) -> None:
+        asking = (ask(run, step, name, self.reviewers[name], brief, self.timeout, self.retries) for name in seats)
+        tasks = list(map(asyncio.ensure_future, asking))
+        try:
+            await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
 
     async def _check(self, criterion: str, check: Callback, brief: Brief) -> Check:
         result = await call_within(self.timeout, f"Check {criterion!r}", check, brief)

@@ -18,7 +18,7 @@ _ADVICE = {
 
 def _is_prose(model: type["Model"], place: Sequence[object]) -> bool:
     field = descriptions(model).get(str(place[0])) if place else None
-    if field and field.item_model:
+    if field and field.item_model and field.spelling is Spelling.LIST:
         return _is_prose(field.item_model, place[2:])
     return bool(field and Trait.PROSE in field.traits)
 

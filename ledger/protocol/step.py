@@ -17,6 +17,7 @@ from ledger.protocol.models.reviews import Check, ReviewDecision, ReviewIssue
 from ledger.protocol.models.terms import ReviewError
 from ledger.protocol.rules import metrics
 from ledger.protocol.rules.state import Rework, RunState
+from ledger.protocol.rules.stopping import ask_next
 from ledger.results import Result
 
 
@@ -39,6 +40,8 @@ class Step(Result):
     reviews: tuple[ReviewDecision, ...]  # those that count in the latest round, with or without a quorum
     errors: tuple[ReviewError, ...]
     waiting_for: tuple[str, ...]
+    ask_next: tuple[str, ...]  # of those, the fewest that could settle the round
+    spot_check: bool
     contested: bool
     redacted: bool  # the latest round's text was erased
     rework_count: int
@@ -89,6 +92,7 @@ def step_of(state: RunState, events: tuple[RecordedEvent, ...] = (), own: AnyEve
         counted, uncounted_reason = own.facts["counted"], own.facts.get("uncounted_reason")
         if not events and _superseded(state, own):
             counted, uncounted_reason = False, "superseded"
+    waiting_for = tuple(round.unanswered) if round and state.status == "reviewing" else ()
     return Step(
         state.run_id,
         state.status,
@@ -104,7 +108,9 @@ def step_of(state: RunState, events: tuple[RecordedEvent, ...] = (), own: AnyEve
         _checks(state) if round and round.checks else (),
         _reviews(state) if round else (),
         _errors(state) if round and round.errors else (),
-        tuple(round.unanswered) if round and state.status == "reviewing" else (),
+        waiting_for,
+        ask_next(state) if waiting_for and state.policy.stop_early else waiting_for,
+        state.is_spot_check,
         state.contested,
         state.is_erased(round) if round else bool(state.redacted_at),
         len(state.reworks),
@@ -147,13 +153,12 @@ def _errors(state: RunState) -> tuple[ReviewError, ...]:
 
 def _reviews(state: RunState) -> tuple[ReviewDecision, ...]:
     """Each with the weight that it has in the vote."""
-    round, weights = state.rounds[-1], state.policy.weights
+    round, policy = state.rounds[-1], state.policy
     if len(round.shown_reviews) < len(round.votes):
         unshown = []
         for reviewer, (_, (_, facts, prose)) in islice(round.votes.items(), len(round.shown_reviews), None):
-            unshown.append(
-                joined_review(facts | {"weight": weights[reviewer]} if reviewer in weights else facts, prose)
-            )
+            weight = policy.weight_of(reviewer, facts["weight"])
+            unshown.append(joined_review(facts if weight == facts["weight"] else facts | {"weight": weight}, prose))
         round.shown_reviews += tuple(unshown)
     return round.shown_reviews
 

@@ -20,7 +20,8 @@ _FOR_VERIFYING = ("micros", "digest", "event_hash", "size")
 # They touch no data, and a view calls them with the privileges of whoever reads it.
 _FOR_ANYONE = (
     "ledger.schema_version, ledger.oldest_client, ledger_private.bounded, ledger_private.list(json), "
-    "ledger_private.list(jsonb), ledger_private.amount, ledger_private.moment, ledger_private.interval_end"
+    "ledger_private.list(jsonb), ledger_private.amount, ledger_private.moment, ledger_private.number, "
+    "ledger_private.interval_end"
 )
 
 _OBJECTS = """
@@ -109,7 +110,7 @@ def _revoke_the_rest(connection: Connection, earlier_objects: Collection[int]) -
         *(f"ledger.{name}(" for name in _FOR_BOTH),
         *(
             f"ledger_private.{name}("
-            for name in (*_FOR_VERIFYING, "list", "bounded", "amount", "moment", "interval_end")
+            for name in (*_FOR_VERIFYING, "list", "bounded", "amount", "number", "moment", "interval_end")
         ),
     )
     for identity, kind, name, privilege, grantee in held.all():

@@ -89,10 +89,11 @@ def test_random_histories_match_a_plain_count_whether_imported_at_once_or_as_the
     assert ledger.verify().ok
 
 
-def test_an_approval_that_was_dismissed_since_the_last_export_approves_nothing(ledger, url, file):
-    first = file([pull_request(1, [("a", YES, "H", 1)], "H", None)], "first.json")
+@pytest.mark.parametrize(("state", "status"), [("OPEN", "reviewing"), ("CLOSED", "accepted")])
+def test_an_approval_that_was_dismissed_since_the_last_export_approves_nothing(ledger, url, file, state, status):
+    first = file([pull_request(1, [("a", YES, "H", 1)], "H", None, state=state)], "first.json")
     ledger.import_file(first, format="github")
-    assert ledger.status("org/repo#1").status == "reviewing"
+    assert ledger.status("org/repo#1").status == status
     ledger.import_file(
         [file([pull_request(1, [("a", "DISMISSED", "H", 1)], "H", 5)], "b.json"), first], format="github"
     )

@@ -72,6 +72,15 @@ def test_every_kind_of_table_gives_the_same_and_a_cut_one_nothing(ledger, url, f
         (f"{HEADER},created_at\nr,a,pass,2020-03-01 12:00", {}, "no time zone.*--timezone"),
         (f"{HEADER},created_at\nr,a,pass,03/01/2020", {}, "should be a time.*--column created_at="),
         (f"{HEADER},created_at\nr,a,pass,43891", {}, "should be a time"),
+        (f"{HEADER},created_at\nr,a,pass,202603011430", {}, "should be a time"),
+        (f"{HEADER}\nr,a,pass", {"columns": {"bogus": "verdict"}}, "no field 'bogus'"),
+        (
+            f"{HEADER},type,artifact\nr,a,pass\nr,b,pass\nr,,,release,v1",
+            {"keep_open": True},
+            "line 4: With --keep-open",
+        ),
+        (workbook([["a", "b"], ["pass", '=IF(1,"fail")']]), {"judges": ["a", "b"]}, "row 2: B2 is a formula"),
+        ("q,a,b\nx,1,0\nTotal,1,0", {"judges": ["a", "b"]}, "line 3: .*looks like a sum"),
         (f"{HEADER},type\nr,a,pass,bugfix", {}, "--column type="),
         (f"{HEADER},type\nr,a,fail,error", {}, "is no vote"),
         (f"{HEADER},author\nr,a,pass,x\nr,b,pass,y", {}, "line 3: author is 'y'"),
@@ -165,3 +174,20 @@ def test_the_limit_holds_for_what_a_file_unpacks_to(ledger, file, monkeypatch):
     monkeypatch.setattr(source, "LARGEST_FILE", 100_000)
     with pytest.raises(InvalidInput, match="limit of 100,000 bytes"):
         ledger.import_file(file(gzip.compress(b"\n" * 5_000_000)))
+
+
+def test_a_release_that_is_dated_before_its_approval_is_unapproved_whenever_it_comes(ledger, url, file):
+    ledger.import_file(file(f"{HEADER},created_at\nr,a,pass,2020-03-05T00:00Z\nr,b,pass,"))
+    ledger.record_release("r", "v1", occurred_at=NOON)
+    assert sql(url, EXCEPTIONS) == [("r", "released_unapproved")]
+    assert ledger.verify().ok
+
+
+def test_a_truth_file_keeps_its_own_verdict_and_its_round(ledger, url, file):
+    rows, truth = (
+        "run_id,reviewer_agent_id,said,round,author\nr,a,fail,1,c\nr,b,fail,1,c",
+        "run_id,said,verdict\nr,pass,fail",
+    )
+    for reviews in (rows, f"{rows}\nr,a,pass,2,c\nr,b,pass,2,c"):
+        ledger.import_file(file(reviews), truth=file(truth, "truth.csv"), columns={"verdict": "said"})
+    assert sql(url, "SELECT round, verdict FROM ledger.annotations") == [(1, "fail")]

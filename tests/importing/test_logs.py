@@ -47,14 +47,16 @@ def test_only_an_inspect_sample_that_every_scorer_passed_is_accepted(ledger, url
         inspect_sample(4, {"match": "C"}),
         inspect_sample(5, {}, error={"message": "It crashed."}),
         inspect_sample(6, {"match": "C", "match1": "P"}),
+        inspect_sample(7, {"match": "C", "match1": "C"}, invalidation={"author": "lead"}),
+        inspect_sample(8, {}),
     ]
     path = exports.write_inspect(tmp_path / name, ["match", "inspect_ai/match"], samples, zips)
     with pytest.raises(InvalidInput, match=r"'match1/depth' is 0.75.*--pass-at"):
         ledger.import_file(path, format="inspect")
     done = ledger.import_file(path, format="inspect", pass_at=0.75)
-    assert column(url, OUTCOMES) == ["accepted", "failed", "human_review", "human_review", "human_review", "failed"]
+    assert column(url, OUTCOMES) == ["accepted", "failed", *["human_review"] * 3, "failed", "human_review", "reviewing"]
     assert (done.errors_added, sorted(column(url, "SELECT score FROM ledger.reviews WHERE score > 0"))) == (
-        4,
+        6,
         [0.5, 0.75],
     )
     with pytest.raises(InvalidInput, match="same score"):

@@ -60,7 +60,9 @@ def record(ledger):
     ledger.record_check(run, Check(criterion="lint", passed=False), round=4)
     ledger.record_release(run, "v3", by="deploy", note="Shipped.")
     ledger.annotate(run, "fail", note="It broke.", incident="https://example.org/1", by="lead")
-    ledger.open_run("early", policy=Policy(stop_early=True, vetoes=[]))
+    seen = {"reviewers": {name: {} for name in "abc"}}
+    card = {"weights": {"a": 2}, "default_weight": 1, "accept_at": 1, "max_false_accept": 0.05, "fitted_on": seen}
+    ledger.open_run("early", policy=Policy(method="learned", scorecard=card, stop_early=True, vetoes=[]))
     ledger.open_round("early", 1, panel=["a", "b", "c"])
     for review in (failed("stranger"), passed("a"), passed("b")):
         ledger.submit_review("early", review)
@@ -80,7 +82,7 @@ def record(ledger):
     ledger.record_release("past", "v1", **then)
     ledger.annotate("past", "fail", **then)
     ledger.redact("past", **person, **then)
-    ledger.open_run("waiting", objective="Not erased")
+    ledger.open_run("waiting", objective="Not erased", policy=Policy(spot_check=1))
     ledger.open_round("waiting", 1, panel=["a", "b"])
     ledger.submit_review("waiting", passed("a", summary="Fine."))
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time
 from functools import lru_cache
+from time import time as now
 from typing import Any, ClassVar
 
 from pydantic import AwareDatetime, TypeAdapter
@@ -21,7 +22,7 @@ from ledger.protocol.events.kinds import AnyCommand
 from ledger.protocol.fields import Count, Id, check_id, quoted
 from ledger.protocol.loose.json_text import python_value
 from ledger.protocol.loose.names import letters
-from ledger.protocol.loose.rows import RowReader
+from ledger.protocol.loose.rows import RowReader, is_blank
 from ledger.protocol.loose.values import read_verdict
 from ledger.protocol.loose.verdicts import verdict_of
 
@@ -57,7 +58,13 @@ class Columns(Reader):
         ]
 
     def required(self) -> Iterable[str]:
+        for field in self.options.columns:
+            if not (self.has_field(field) or _label(field)):
+                raise InvalidInput(f"There is no field {field!r}. Name ours first, as in --column run_id=ticket.")
         return filter(None, self.options.columns.values())
+
+    def has_field(self, name: str) -> bool:
+        return bool(self.fields.names.lookup(name))
 
     def items(self) -> Iterator[tuple[int, Any]]:
         unmet, names = {letters(name): name for name in self.required()}, None
@@ -78,10 +85,13 @@ class Columns(Reader):
             raise InvalidInput(_NOT_RECORDS)
         return json_object(row)
 
+    def renames(self, row: dict[str, Any]) -> tuple[tuple[str, str], ...]:
+        return tuple(self.options.columns.items())
+
     def cells(self, item: Any) -> dict[str, Any]:
         row = self._object(item)
         if self.options.columns:
-            return dict(zip(_renamed(tuple(row), tuple(self.options.columns.items())), row.values(), strict=True))
+            return dict(zip(_renamed(tuple(row), self.renames(row)), row.values(), strict=True))
         return row
 
     def commands(self, item: Any) -> Read | None:
@@ -132,11 +142,13 @@ class Columns(Reader):
                 moment = value if isinstance(value, datetime) else datetime.combine(value, time())
             elif _is_a_number(text := str(value).strip()) and float(text) > 1e8:
                 moment = _EPOCH.validate_python(text)
+                if not 1e9 < moment.timestamp() < now() + 86_400:  # as 202603011430 would be
+                    raise ValueError
             else:
                 moment = datetime.fromisoformat(re.sub(" ?(UTC|GMT|Z)$", "+00:00", text.upper()))
         except ValueError:
             raise InvalidInput(
-                f"{name} is {quoted(value)}, but should be a time such as 2026-03-01T14:30:00Z, or seconds since 1970. "
+                f"{name} is {quoted(value)}, but should be a time such as 2026-03-01T14:30:00Z, or a past Unix time. "
                 f"To leave it out, give --column {name}=."
             ) from None
         if not (moment.tzinfo or self.options.timezone):
@@ -175,9 +187,10 @@ def _labels(fields: dict[str, Any], unknown: dict[str, Any]) -> dict[str, str]:
         given = dict.fromkeys(given, True)
     if not isinstance(given, Mapping):
         raise InvalidInput('labels should be an object, as in {"team": "a"}. To leave it out, give --column labels=.')
-    labels = {**given, **{named[1]: unknown.pop(name) for name in list(unknown) if (named := _label(name))}}
-    return {name: _as_label(value) for name, value in labels.items() if value is not None}
+    labels = {**given, **{named[1].lower(): unknown.pop(name) for name in list(unknown) if (named := _label(name))}}
+    return {name: _as_label(value) for name, value in labels.items() if not is_blank(value)}
 
 
 def _as_label(value: Any) -> Any:
-    return str(value).lower() if isinstance(value, int | float) else value.strip() if isinstance(value, str) else value
+    value = re.sub(r"^(\d+)\.0$", r"\1", str(value).lower()) if isinstance(value, int | float) else value
+    return value.strip() if isinstance(value, str) else value

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 from zipfile import ZipFile
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
 from ledger.errors import InvalidInput
 from ledger.importing.json_stream import JsonStream
@@ -37,12 +37,29 @@ class _Eval(Foreign):
     created: AwareDatetime
     scorers: list[_Scorer] | None = None
 
-    def graders(self) -> list[str]:
-        """As the samples name them: without a package, and numbered where one is used twice."""
+    def graders(self, counted: set[str]) -> list[str]:
+        """As the samples name them: without a package, and numbered where one is used twice.
+
+        Scoring a log afterwards lists a scorer again, so a second use must be among those `counted`, if any are.
+        """
         names: list[str] = []
         for name in (scorer.name.rpartition("/")[2] for scorer in self.scorers or ()):
-            names.append(next(n for count in range(len(names) + 1) if (n := f"{name}{count or ''}") not in names))
+            unique = next(n for count in range(len(names) + 1) if (n := f"{name}{count or ''}") not in names)
+            names += [unique] if unique == name or unique in counted or not counted else []
         return names
+
+
+class _Total(Foreign):
+    scorer: str
+
+
+class _Results(Foreign):
+    scores: list[_Total] = Field(default_factory=list)
+
+
+class _Log(Foreign):
+    eval: _Eval
+    results: _Results | None = None
 
 
 class _Score(Foreign):
@@ -57,6 +74,7 @@ class _Sample(Foreign):
     output: Any = None
     scores: dict[str, _Score] | None = None
     error: dict[str, Any] | None = None
+    invalidation: Any = None
     completed_at: AwareDatetime | None = None
 
 
@@ -79,7 +97,7 @@ class Inspect(Graded):
 
     def _listed(self) -> Iterator[tuple[int, Any]]:
         with self.source.text() as file:
-            self._head(JsonStream(self.source.path, file, LONGEST_ITEM).fields("eval"))
+            self._head(JsonStream(self.source.path, file, LONGEST_ITEM).fields("eval", "results"))
         with self.source.text() as file:
             yield from JsonStream(self.source.path, file, LONGEST_ITEM).items("samples")
 
@@ -102,20 +120,24 @@ class Inspect(Graded):
 
     def _head(self, log: Any) -> None:
         try:
-            self._eval = _Eval.of(log.get("eval", {}) if type(log) is dict else log, _WAY_OUT)
+            self._log = _Log.of(log, _WAY_OUT)
         except InvalidInput as error:
-            raise InvalidInput(f"{self.source.path}: In its eval, {error}") from None
+            raise InvalidInput(f"{self.source.path}: {error}") from None
 
     def commands(self, item: Any) -> Read:
-        sample, log = _Sample.of(item, _WAY_OUT), self._eval
+        sample, log = _Sample.of(item, _WAY_OUT), self._log.eval
+        counted = {total.scorer for total in self._log.results.scores} if self._log.results else set()
         when, scores = sample.completed_at or log.created, sample.scores or {}
+        if sample.invalidation:
+            scores = dict.fromkeys(scores, _Score(explanation="The sample was invalidated."))
         answers = [
             self.answer(grader, _grade(value, score), score.explanation, when)
             for name, score in scores.items()
             for grader, value in _parts(name, score.value)
         ]
         failure = (sample.error or {}).get("message")
-        answers += [self.answer(name, None, failure, when) for name in log.graders() if name not in scores]
+        if scores or sample.error or counted:  # Otherwise the log is yet to be scored.
+            answers += [self.answer(name, None, failure, when) for name in log.graders(counted) if name not in scores]
         run_id = f"{log.task}/{log.task_id[:8]}-{log.run_id[:8]}/{sample.id}@{sample.epoch}"
         labels = {"task": log.task, "model": log.model, "sample": sample.id, "epoch": str(sample.epoch)}
         return self.run(run_id, sample.input, sample.output, log.model, labels, when, answers)

@@ -7,6 +7,7 @@ from ledger.importing.places import Placed
 from ledger.importing.plan import Plan
 from ledger.importing.readers.columns import GRADES, OF_ANY_ROW, OPTIONAL, Columns, take_vote, vote
 from ledger.importing.readers.grades import require_same_votes, verdict_for
+from ledger.importing.readers.truth import Truth
 from ledger.protocol import commands
 from ledger.protocol.events.kinds import AnyCommand, InputType
 from ledger.protocol.fields import Choice, Flag, quoted
@@ -30,6 +31,9 @@ class Table(Columns):
         {**OF_ANY_ROW, **GRADES, **OPTIONAL, "supersedes": Flag, "type": Choice[str]},
         lenient=[*OPTIONAL, "type", "score"],
     )
+
+    def has_field(self, name: str) -> bool:
+        return any(reader.names.lookup(name) for reader in (self.fields, *_READERS.values(), Truth.fields))
 
     def said(self, fields: dict[str, Any], unknown: dict[str, Any]) -> list[AnyCommand]:
         round = fields.pop("round", None)

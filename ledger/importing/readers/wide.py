@@ -1,5 +1,6 @@
 """A table with a row for each round, and a column for each judge."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from ledger.importing.plan import Plan
 from ledger.importing.readers.columns import OF_ANY_ROW, OPTIONAL, Columns, vote
 from ledger.importing.readers.foreign import terms
 from ledger.importing.readers.grades import require_same_votes
+from ledger.importing.readers.truth import Truth
 from ledger.protocol import commands
 from ledger.protocol.events.kinds import AnyCommand
 from ledger.protocol.fields import Id
@@ -19,6 +21,7 @@ from ledger.protocol.model import Model
 from ledger.protocol.models.reviews import ReviewDecision
 
 _VOTES = "\0votes"  # No column has this name.
+_is_a_sum = re.compile("((grand )?totals?|sum|mean|average|合计|总计|平均):?", re.IGNORECASE).fullmatch
 
 
 class Wide(Columns):
@@ -41,6 +44,9 @@ class Wide(Columns):
             raise InvalidInput(f"judges names a column twice: {list(self.options.judges)}. Name each once.")
         return *super().required(), *self.options.judges
 
+    def has_field(self, name: str) -> bool:
+        return super().has_field(name) or bool(Truth.fields.names.lookup(name))
+
     def items(self) -> Iterator[tuple[int, Any]]:
         return ((line, (number, row)) for number, (line, row) in enumerate(super().items(), 1))
 
@@ -56,6 +62,10 @@ class Wide(Columns):
                 raise InvalidInput(f"The column {judge!r} appears twice. Keep one.")
             elif not is_blank(value):
                 votes[judge] = value
+        if votes and _is_a_sum(first := str(next(iter(cells.values()), "")).strip()):
+            raise InvalidInput(
+                f"This row is headed {first!r}, so it looks like a sum, and no run. Remove it, or rename it."
+            )
         if "runid" not in map(letters, cells):
             cells["run_id"] = f"{self._prefix}{number}"
         return cells | {_VOTES: votes} if votes else cells

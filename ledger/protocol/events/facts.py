@@ -60,6 +60,7 @@ class RunFacts(Timed, total=False, closed=True):
     tasks: dict[str, str | None]
     labels: dict[str, str]
     trace_id: str
+    spot_check: Derived[bool]
     status: Derived[Status]
     total_tasks: Derived[int]
 
@@ -110,6 +111,8 @@ class ReviewFacts(Timed, total=False, closed=True):
     root_cause: str
     source_task_id: str
     artifact: str
+    model: str
+    prompt_id: str
     mode: Mode
     score: float
     evidence_count: int
@@ -150,6 +153,7 @@ class VoteFacts(TypedDict, total=False, closed=True):
     fail_votes: Required[int]
     pass_weight: Required[float]
     fail_weight: Required[float]
+    score: float
     rework_targets: list[str]
     summary: Required[str]
 

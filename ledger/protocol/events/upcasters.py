@@ -6,7 +6,14 @@ from ledger.protocol.events.facts import Json
 
 Upcaster = Callable[[Json], Json]
 
-OPTIONS_OFF = {"require_human": False, "revisions": False, "vetoes": None, "stop_early": False}
+OPTIONS_OFF = {
+    "require_human": False,
+    "revisions": False,
+    "vetoes": None,
+    "stop_early": False,
+    "scorecard": None,
+    "spot_check": 0.0,
+}
 
 
 def same_facts(facts: Json) -> Json:

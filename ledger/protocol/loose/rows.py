@@ -6,7 +6,7 @@ from typing import Any
 
 from ledger.errors import InvalidInput
 from ledger.protocol import limits
-from ledger.protocol.fields import quoted
+from ledger.protocol.fields import Spelling, quoted
 from ledger.protocol.loose.json_text import python_value
 from ledger.protocol.loose.names import Names
 from ledger.protocol.loose.values import reader_of
@@ -28,7 +28,9 @@ class RowReader:
         fields |= {name: describe_field(annotation) for name, annotation in further.items()}
         self.names = Names(fields, lenient)
         self._readers = {
-            name: partial(_nested, RowReader(field.item_model)) if field.item_model else reader_of(field)
+            name: partial(_nested, RowReader(field.item_model))
+            if field.item_model and field.spelling is Spelling.LIST
+            else reader_of(field)
             for name, field in fields.items()
         }
 

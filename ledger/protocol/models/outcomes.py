@@ -11,6 +11,8 @@ Status = Literal["reviewing", "rework", "accepted", "human_review", "failed"]
 Reason = Literal[
     "checks_missing",
     "no_quorum",
+    "uncalibrated",
+    "uncertain",
     "panel_incomplete",
     "conflicting_review",
     "unresolved_issues",
@@ -41,6 +43,7 @@ class AggregatedVerdict(Model):
     summary: str
     pass_weight: float
     fail_weight: float
+    score: float | None = None  # under a learned policy
 
 
 class ReworkAttribution(Model):

@@ -9,12 +9,26 @@ import orjson
 from pydantic import Field, field_serializer, field_validator, model_validator
 
 from ledger.errors import InvalidInput
-from ledger.protocol.fields import NO_VALUE, ById, Choice, Count, Flag, Given, Id, Many, Name, Spelling, Weight
+from ledger.protocol.fields import (
+    NO_VALUE,
+    ById,
+    Choice,
+    Confidence,
+    Count,
+    Flag,
+    Given,
+    Id,
+    Many,
+    Name,
+    Spelling,
+    Weight,
+)
 from ledger.protocol.model import Model
 from ledger.protocol.models.categories import ReworkCategory
 from ledger.protocol.models.keywords import KEYWORD_SETS, LATEST
+from ledger.protocol.models.scorecard import Scorecard
 
-Method = Literal["majority", "weighted", "unanimous"]
+Method = Literal["majority", "weighted", "unanimous", "learned"]
 _Keywords = Annotated[str | dict[ReworkCategory, Many[Id]], Spelling.AS_IS]
 _Deadline = Annotated[timedelta, Field(gt=timedelta(0), le=timedelta(days=36500))]
 
@@ -34,6 +48,8 @@ class Policy(Model):
     revisions: Flag = False
     vetoes: Many[Id] | None = None
     stop_early: Flag = False
+    scorecard: Given[Scorecard | None, Mapping[str, Any]] = NO_VALUE
+    spot_check: Confidence = 0.0
 
     @field_validator("deadline", mode="before")
     @classmethod
@@ -52,6 +68,22 @@ class Policy(Model):
             raise ValueError(f"keywords should be one of {sorted(KEYWORD_SETS)}, or words by category")
         return self
 
+    @model_validator(mode="after")
+    def _has_its_scorecard(self) -> Self:
+        if self.method == "learned" and not self.scorecard:
+            raise ValueError("the method learned needs a scorecard, which `review-ledger calibrate` makes")
+        return self
+
+    @property
+    def card(self) -> Scorecard | None:
+        """The scorecard, if it decides."""
+        return self.scorecard if self.method == "learned" else None
+
+    def weight_of(self, reviewer: str, own_weight: float) -> float:
+        if self.method == "learned" and self.scorecard:
+            return self.scorecard.weight_of(reviewer)
+        return self.weights.get(reviewer, own_weight)
+
     def holds_veto(self, reviewer: str) -> bool:
         return self.vetoes is None or reviewer in self.vetoes
 
@@ -61,6 +93,8 @@ class Policy(Model):
                 f"The policy has weights, which the method {self.method} does not use. "
                 'Give method="weighted", or take them out.'
             )
+        if self.scorecard and self.method != "learned":
+            raise InvalidInput(f"The policy has a scorecard, which the method {self.method} does not use. Take it out.")
 
     def reviewers_named(self) -> tuple[str, ...]:
         return *self.weights, *(self.vetoes or ())

@@ -9,6 +9,7 @@ from ledger.protocol.rules.evolve import evolve
 from ledger.protocol.rules.objections import objects
 from ledger.protocol.rules.spelling import looks
 from ledger.protocol.rules.state import RunState
+from ledger.protocol.rules.stopping import is_settled
 
 
 def record_check(state: RunState, command: kinds.RecordCheck) -> list[AnyEvent]:
@@ -72,20 +73,9 @@ def _closing_after(state: RunState, answer: Answer) -> list[AnyEvent]:
     if not round.panel or not answer.facts["counted"]:
         return []
     complete = round.unanswered.keys() <= {answer.facts.get("reviewer_agent_id")}
-    if not (complete or state.policy.stop_early) or not set(state.missing_checks()) <= {answer.facts.get("criterion")}:
+    if not (complete or state.stops_early) or not set(state.missing_checks()) <= {answer.facts.get("criterion")}:
         return []
     after = state.scratch()
     evolve(after, answer)
     closing = Closing(after, skipped=after.rounds[-1].unanswered)
-    return closing.events() if complete or _is_settled(after, closing) else []
-
-
-def _is_settled(state: RunState, closing: Closing) -> bool:
-    """Whether the round may close early: nothing that its other seats could say would change whether it accepts."""
-    round, tally = state.rounds[-1], closing.tally
-    absent = [seat for seat in round.panel if seat not in round.votes]  # A seat that erred may yet vote.
-    if not closing.has_quorum or any(map(state.policy.holds_veto, absent)):
-        return False
-    if closing.failed_checks or tally.vetoes or not tally.carried_with(absent, passing=True):
-        return bool(closing.targets())
-    return tally.carried_with(absent, passing=False) and closing.doubt() in (None, "approval_required")
+    return closing.events() if complete or is_settled(after, closing) else []

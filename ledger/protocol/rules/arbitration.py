@@ -1,10 +1,8 @@
 """Turning votes into a verdict."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from decimal import MAX_PREC, Context, Decimal
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from ledger.errors import InvalidInput
 from ledger.protocol import limits
@@ -15,34 +13,13 @@ from ledger.protocol.model import require
 from ledger.protocol.models.outcomes import AggregatedVerdict
 from ledger.protocol.models.policy import Method, Policy
 from ledger.protocol.models.reviews import ReviewDecision
+from ledger.protocol.models.scorecard import Scorecard
+from ledger.protocol.rules.methods import CARRIES, Result, Side, result_of, score_of, strength
 from ledger.protocol.rules.objections import has_blocking_issue, is_veto, objects, targets_of
 from ledger.protocol.rules.spelling import require_one_spelling
 from ledger.protocol.versions import RULES, RULES_VERSION, Rules
 
-_EXACT = Context(prec=MAX_PREC)
-
-
-@lru_cache(maxsize=4096)
-def _strength(weight: float, confidence: float) -> Decimal:
-    # Of the numbers as written: in floats 1.5 * 0.8 would beat 2 * 0.6.
-    return _EXACT.multiply(Decimal(repr(weight)), Decimal(repr(confidence)))
-
-
-@dataclass(slots=True)
-class Side:
-    reviewers: list[str]
-    weight: Decimal = Decimal(0)
-
-    def add(self, reviewer: str, weight: float, confidence: float) -> None:
-        self.reviewers.append(reviewer)
-        self.weight = _EXACT.add(self.weight, _strength(weight, confidence))
-
-
-_CARRIES: dict[Method, Callable[[Side, Side], bool]] = {
-    "majority": lambda passes, fails: len(passes.reviewers) > len(fails.reviewers),
-    "weighted": lambda passes, fails: passes.weight > fails.weight,
-    "unanimous": lambda passes, fails: bool(passes.reviewers) and not fails.reviewers,
-}
+_NAMED = 3  # reviewers, in the sentence on a score
 
 
 class Tally:
@@ -63,27 +40,28 @@ class Tally:
                     self.vetoes.append(review)
                 elif side is self.passes:
                     self.conflicted = True
-            side.add(reviewer, policy.weights.get(reviewer, review["weight"]), review["confidence"])
-
-    @property
-    def carried(self) -> bool:
-        return _CARRIES[self._policy.method](self.passes, self.fails)
+            side.add(reviewer, strength(policy, reviewer, review["weight"], review["confidence"]))
+        card = policy.card
+        self.score = float(score_of(card, self.passes, self.fails)) if card else None
+        self._strangers = _strangers(reviews, card) if card else []
+        self.result: Result = "uncalibrated" if self._strangers else result_of(policy, self.passes, self.fails)
 
     @property
     def rejects(self) -> bool:
-        return bool(self.vetoes) or not self.carried
+        return bool(self.vetoes) or self.result == "reject"
 
-    def carried_with(self, absent: Iterable[str], passing: bool) -> bool:
-        """Whether the passes would win if these reviewers all voted one way, as strongly as they can."""
+    def result_with(self, passing: Iterable[str] = (), failing: Iterable[str] = ()) -> Result:
+        """If these reviewers voted too, as strongly as they can."""
         passes, fails = (replace(side, reviewers=side.reviewers.copy()) for side in (self.passes, self.fails))
-        for reviewer in absent:
-            (passes if passing else fails).add(reviewer, self._policy.weights.get(reviewer, limits.WEIGHT), 1.0)
-        return _CARRIES[self._policy.method](passes, fails)
+        for side, absent in ((passes, passing), (fails, failing)):
+            for reviewer in absent:
+                side.add(reviewer, strength(self._policy, reviewer, limits.WEIGHT, 1.0))
+        return "uncalibrated" if self._strangers else result_of(self._policy, passes, fails)
 
     def verdict(self) -> VoteFacts:
         rejects = self.rejects
         vote = VoteFacts(
-            accepted=not rejects and not self.conflicted,
+            accepted=self.result == "accept" and not rejects and not self.conflicted,
             method=self._policy.method if len(self._reviews) > 1 else "single",
             disagreement=bool(self.passes.reviewers and self.fails.reviewers),
             pass_votes=len(self.passes.reviewers),
@@ -93,25 +71,54 @@ class Tally:
             rework_targets=targets_of(self._reviews, self._rules) if rejects else [],
             summary=self._summary(),
         )
+        if self.score is not None:
+            vote["score"] = self.score
         return present(vote)
 
     def _summary(self) -> str:
-        if not self.carried:
+        if self.result == "reject":
             result = "rejected"
         elif self.vetoes:
             result = f"rejected by a {'blocking issue' if any(map(has_blocking_issue, self.vetoes)) else 'veto'}"
+        elif self.result != "accept":
+            result = "left to a person"
         else:
             result = "not accepted, since a pass objects" if self.conflicted else "accepted"
         tally = f"{len(self.passes.reviewers)} pass, {len(self.fails.reviewers)} fail"
         if self._policy.method == "weighted":
             tally += f", weighing {float(self.passes.weight):g} against {float(self.fails.weight):g}"
+        if card := self._policy.card:
+            result += f". {self._why_this_score(card)}"
         return f"{tally}{' (disagreement)' if self.passes.reviewers and self.fails.reviewers else ''}: {result}"
+
+    def _why_this_score(self, card: Scorecard) -> str:
+        if self._strangers:
+            return f"Calibration never saw {', '.join(self._strangers[:_NAMED])}, or not with this model and prompt"
+        parts = []
+        for review in self._reviews:
+            name = review["reviewer_agent_id"]
+            size = float(strength(self._policy, name, 1, review["confidence"]))
+            parts.append((size, f"{name}'s pass") if name in self.passes.reviewers else (-size, f"{name}'s fail"))
+        parts.sort(key=lambda part: -abs(part[0]))
+        if rest := parts[_NAMED:]:
+            parts[_NAMED:] = [(sum(size for size, _ in rest), f"{len(rest)} more")]
+        terms = ", ".join(f"{what} {size + 0.0:+.2f}" for size, what in [*parts, (card.bias, "the bias")])
+        bars = [
+            "nothing" if card.accept_at is None else f"{card.accept_at:+g} or more with a pass that has weight",
+            "nothing" if card.reject_at is None else f"{card.reject_at:+g} or less",
+        ]
+        return f"The score is {self.score:+.2f}, from {terms}. It accepts {bars[0]}, and rejects {bars[1]}"
+
+
+def _strangers(reviews: Sequence[ReviewFacts], card: Scorecard) -> list[str]:
+    said = ((review["reviewer_agent_id"], review.get("model", ""), review.get("prompt_id", "")) for review in reviews)
+    return [vote[0] for vote in said if not card.covers_vote(*vote)]
 
 
 def aggregate_reviews(decisions: Iterable[ReviewDecision], method: Method = "majority") -> AggregatedVerdict:
     """Arbitrate between two or more reviewers. A tie rejects, and one fail that names a task is a veto."""
-    if method not in tuple(_CARRIES):
-        raise InvalidInput(f"method is {quoted(method)}, but should be one of: {', '.join(_CARRIES)}.")
+    if method not in tuple(CARRIES):
+        raise InvalidInput(f"method is {quoted(method)}, but should be one of: {', '.join(CARRIES)}.")
     decisions = tuple(decisions)
     for decision in decisions:
         require("A review", decision, ReviewDecision)

@@ -1,6 +1,7 @@
 """Closing a round: the table of outcomes."""
 
 from collections.abc import Collection
+from typing import Literal
 
 from ledger.protocol.events.facts import ClosingFacts, present
 from ledger.protocol.events.kinds import AnyEvent, Disagreed, Event, RoundClosed
@@ -30,6 +31,20 @@ class Closing:
         named = [task for check in self.failed_checks for task in check.facts.get("affected_tasks", ())]
         return usable_targets(self._state, named + targets_of(self._ballots, self._state.rules))
 
+    def doubt_or_rejection(self) -> Reason | Literal["rejected"] | None:
+        """The first that applies. None accepts."""
+        if self.failed_checks:
+            return "rejected"
+        if self._missing_checks:
+            return "checks_missing"
+        if not self.has_quorum:
+            return "no_quorum"
+        if self.tally.rejects:
+            return "rejected"
+        if self.tally.result == "uncalibrated" or self.tally.result == "uncertain":
+            return self.tally.result
+        return self.doubt()
+
     def events(self) -> list[AnyEvent]:
         state, round = self._state, self._round
         failed_checks = list(dict.fromkeys(check.facts["criterion"] for check in self.failed_checks))
@@ -37,13 +52,8 @@ class Closing:
         blockers = None
         status: Status
         reason: Reason | None
-        if not failed_checks and self._missing_checks:
-            status, reason = "human_review", "checks_missing"
-        elif not failed_checks and not self.has_quorum:
-            status, reason = "human_review", "no_quorum"
-        elif not failed_checks and not self.tally.rejects:
-            reason = self.doubt()
-            status = "human_review" if reason else "accepted"
+        if (doubt := self.doubt_or_rejection()) != "rejected":
+            status, reason = "human_review" if doubt else "accepted", doubt
         else:
             targets = self.targets()
             criteria = {criterion for vote in self._ballots for criterion in vote.get("failed_criteria", ())}

@@ -15,6 +15,7 @@ from ledger.protocol.rules.closing import Closing
 from ledger.protocol.rules.rework import corrected, rework_by_a_person, usable_targets
 from ledger.protocol.rules.spelling import require_one_spelling
 from ledger.protocol.rules.state import RunState
+from ledger.protocol.rules.stopping import is_spot_check
 from ledger.protocol.versions import RULES
 
 Events = list[AnyEvent]
@@ -35,9 +36,12 @@ def _open_run(state: RunState, command: kinds.OpenRun) -> Events:
             f"Run {state.run_id!r} is already open on other terms (objective, tasks, policy, labels or time). "
             "Nothing was written. Open a run before its first review, or use a new run id."
         )
+    policy = recorded_policy(command.facts["policy"])
     if RULES[command.facts["rules_version"]].one_spelling:
-        require_one_spelling(recorded_policy(command.facts["policy"]).reviewers_named(), {})
+        require_one_spelling(policy.reviewers_named(), {})
     opened = event_for(command)
+    if is_spot_check(state.run_id, policy.spot_check):
+        opened.facts["spot_check"] = True
     opened.facts.update({"status": "reviewing", "total_tasks": len(command.facts.get("tasks", ()))})
     return [opened]
 
@@ -162,7 +166,8 @@ def _repetition(state: RunState) -> kinds.RoundOpened:
 def _record_release(state: RunState, command: kinds.RecordRelease) -> Events:
     released = event_for(command)
     release = released.facts
-    release.update({"round": state.round, "approved": state.status == "accepted"})
+    is_premature = "occurred_at" in release and release["occurred_at"] < (state.status_since or "")
+    release.update({"round": state.round, "approved": state.status == "accepted" and not is_premature})
     if not release["approved"]:
         release["matches_accepted"] = False
     elif state.artifact:

@@ -28,7 +28,7 @@ def evolve(state: RunState, event: AnyEvent, micros: int = 0) -> None:
     state.history.append(event)
     if event.type in MOVE_THE_STATUS and "status" in (facts := event.facts):
         state.status, state.reason = facts["status"], facts.get("reason")
-        state.contested = "contested" in facts
+        state.contested, state.status_since = "contested" in facts, facts.get("occurred_at")
         if state.status == "rework":
             state.cycles += 1
             state.outstanding_from = len(state.reworks)
@@ -39,6 +39,7 @@ def _run_opened(state: RunState, event: kinds.RunOpened) -> None:
     if not state.rules.numbered_issues:
         state.issues = Issues(DigestIds())
     state.policy = recorded_policy(event.facts["policy"])
+    state.is_spot_check = "spot_check" in event.facts
     state.tasks = state.first_tasks = event.facts.get("tasks", {})
     state.required_checks = dict.fromkeys(state.policy.required_checks, 1)
     state.clock_started = state.now

@@ -88,8 +88,10 @@ class RunState:
     status: Status = "reviewing"
     reason: Reason | None = None
     contested: bool = False
+    status_since: str | None = None  # if its caller said when that happened
     rules: Rules = RULES[RULES_VERSION]
     policy: Policy = field(default_factory=lambda: DEFAULT_POLICY)
+    is_spot_check: bool = False
     first_tasks: Agents = field(default_factory=dict)  # as the run was opened
     tasks: Agents = field(default_factory=dict)
     rounds: list[Round] = field(default_factory=list)
@@ -120,6 +122,10 @@ class RunState:
     def has_several_rounds(self) -> bool:
         """Or is about to, so that a command must name its own."""
         return bool(self.cycles) or len(self.rounds) > 1
+
+    @property
+    def stops_early(self) -> bool:
+        return self.policy.stop_early and not self.is_spot_check
 
     @property
     def deadline(self) -> int | None:

@@ -1,0 +1,125 @@
+"""The votes of the ledger's closed rounds, as a matrix, with what is known of each run."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from ledger.audit.scope import Scope
+from ledger.protocol import limits
+from ledger.protocol.models.policy import Policy
+from ledger.protocol.models.scorecard import Seen
+from ledger.store.session import Session
+
+_UNLABELLED_ROUNDS = 20_000
+_OFTEN, _MUCH = 20, 0.1  # A model or prompt was seen if it gave so many votes, or this share of its reviewer's.
+
+
+class Census(NamedTuple):
+    """Of the runs that have a closed round."""
+
+    runs: int
+    annotated: int
+    spot_checks: int
+    annotated_spot_checks: int
+    cut_short: int  # by stop_early
+
+
+@dataclass(frozen=True)
+class History:
+    reviewers: list[str]
+    run_ids: list[str]  # of each annotated round. Their order is as good as random, and a run's are together.
+    votes: csr_array  # by round and reviewer: from -1, a sure fail, to 1, a sure pass
+    good: NDArray[np.bool_]
+    is_spot_check: NDArray[np.bool_]
+    unlabelled: csr_array
+    seen: dict[str, Seen]
+    costs: dict[str, float]
+    census: Census
+
+
+def load(session: Session, scope: Scope, base: Policy) -> History:
+    wanted = f"run_id IN (SELECT run_id FROM ledger_private.runs WHERE {scope.holds})" if scope else "true"
+    closed = f"ledger_private.verdicts LEFT JOIN ledger_private.truths USING (run_id, round) WHERE {wanted}"
+    rounds = f"""
+        SELECT run_id, truth = 'pass', spot_check IS true, reviewers, sureness
+        FROM (
+            SELECT run_id, round, truth FROM {closed} AND truth IS {{}} ORDER BY md5(run_id), round LIMIT {{}}
+        ) AS chosen
+        JOIN ledger_private.runs USING (run_id) JOIN LATERAL (
+            SELECT string_agg(reviewer_agent_id, E'\\n') AS reviewers, array_agg(
+                CAST(greatest(0, 2 * least(confidence, 1) - 1) AS numeric(7, 6)) * CASE WHEN verdict = 'pass' AND (
+                    $1::text[] IS NULL OR reviewer_agent_id = ANY ($1::text[]) OR NOT coalesce(
+                        findings ?| '{{{{failed_criteria,recommended_rework,missing_evidence_ids}}}}'
+                        OR findings @> '{{{{"issues": [{{{{"blocking": true}}}}]}}}}', false)
+                ) THEN CAST(1 AS double precision) ELSE -1 END) AS sureness
+            FROM ledger_private.votes WHERE run_id = chosen.run_id AND round = chosen.round GROUP BY run_id
+        ) AS panel ON reviewers IS NOT NULL
+        ORDER BY md5(run_id), round"""
+    vetoes = [None if base.vetoes is None else list(base.vetoes)]
+    labelled = session.rows(rounds.format("NOT NULL", "ALL"), vetoes)
+    unlabelled = session.rows(rounds.format("NULL", _UNLABELLED_ROUNDS), vetoes)
+    panels = [row[3].split("\n") for row in chain(labelled, unlabelled)]
+    names = list(chain.from_iterable(panels))
+    reviewers = sorted(name for name, _ in Counter(names).most_common(limits.LIST_LENGTH))
+    column = defaultdict(lambda: len(reviewers), {name: place for place, name in enumerate(reviewers)})
+    values = np.fromiter(chain.from_iterable(row[4] for row in chain(labelled, unlabelled)), float, len(names))
+    starts = np.cumsum([0, *map(len, panels)])
+    columns = np.fromiter(map(column.__getitem__, names), np.int32, len(names))
+    votes = csr_array((values, columns, starts), shape=(len(panels), len(reviewers) + 1))[:, :-1]
+    seen, costs = _provenance(session, wanted, set(reviewers))
+    return History(
+        reviewers=reviewers,
+        run_ids=[row[0] for row in labelled],
+        votes=votes[: len(labelled)],
+        good=np.array([row[1] for row in labelled], bool),
+        is_spot_check=np.array([row[2] for row in labelled], bool),
+        unlabelled=votes[len(labelled) :],
+        seen=seen,
+        costs=costs,
+        census=_census(session, closed),
+    )
+
+
+def _census(session: Session, closed: str) -> Census:
+    [counts] = session.rows(
+        f"""SELECT count(*), count(*) FILTER (WHERE annotated), count(*) FILTER (WHERE spot_check),
+                   count(*) FILTER (WHERE spot_check AND annotated), count(*) FILTER (WHERE cut_short)
+            FROM (
+                SELECT run_id, bool_or(truth IS NOT NULL) AS annotated,
+                       bool_or(details ? 'skipped_reviewers') AS cut_short
+                FROM {closed} GROUP BY run_id
+            ) AS decided JOIN ledger_private.runs USING (run_id)"""
+    )
+    return Census(*counts)
+
+
+def _provenance(session: Session, wanted: str, reviewers: set[str]) -> tuple[dict[str, Seen], dict[str, float]]:
+    rows = session.rows(
+        f"""SELECT reviewer_agent_id, coalesce(model, ''), coalesce(prompt_id, ''), count(*), count(cost),
+                   CAST(coalesce(sum(cost), 0) AS double precision)
+            FROM ledger_private.votes JOIN ledger_private.truths USING (run_id, round),
+                 ledger_private.amount(findings -> 'cost') AS cost
+            WHERE {wanted} GROUP BY 1, 2, 3"""
+    )
+    models, prompts = defaultdict[str, Counter[str]](Counter), defaultdict[str, Counter[str]](Counter)
+    priced, spent = Counter[str](), defaultdict[str, float](float)
+    for reviewer, model, prompt, votes, priced_votes, cost in rows:
+        models[reviewer][model] += votes
+        prompts[reviewer][prompt] += votes
+        priced[reviewer] += priced_votes
+        spent[reviewer] += cost
+
+    def usual(votes: Counter[str]) -> list[str]:
+        enough = min(_OFTEN, _MUCH * votes.total())
+        return sorted(name for name, count in votes.most_common(_OFTEN) if count >= enough)
+
+    seen = {
+        name: Seen(models=usual(models[name]), prompts=usual(prompts[name]))
+        for name in sorted(reviewers & models.keys())
+    }
+    return seen, {name: spent[name] / count for name, count in priced.items() if count}
