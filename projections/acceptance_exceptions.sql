@@ -1,10 +1,12 @@
 -- after: forgiving verdicts human_decisions rounds releases annotations status_changes objections
 
 CREATE OR REPLACE VIEW ledger.acceptance_exceptions AS
-SELECT run_id, CASE WHEN method = 'learned' THEN 'outweighed' ELSE 'accepted_over_dissent' END AS kind, round,
+SELECT run_id, kind, round,
        fail_votes || ' of ' || pass_votes::bigint + fail_votes || ' failed it' AS detail, verdicts.recorded_at,
        verdicts.occurred_at
 FROM ledger_private.verdicts JOIN ledger_private.acceptances USING (run_id, round)
+JOIN (VALUES ('accepted_over_dissent', false), ('outweighed', true)) AS kinds (kind, is_learned)
+    ON is_learned = (method IS NOT DISTINCT FROM 'learned')
 WHERE (outcome = 'accepted' OR verdicts.reason = 'approval_required') AND fail_votes > 0
 UNION ALL
 SELECT run_id, 'accepted_by_person', round, 'accepted by ' || decided_by, decided.recorded_at, decided.occurred_at
@@ -26,13 +28,15 @@ UNION ALL
 SELECT run_id, 'incomplete_panel', round, 'no vote from ' || string_agg(seat, ', ' ORDER BY seat),
        decided.recorded_at, decided.occurred_at
 FROM ledger_private.acceptances AS decided JOIN ledger_private.rounds USING (run_id, round),
-     jsonb_array_elements_text(ledger_private.list(panel)) AS seat
-WHERE decided.reason = 'human_accepted' AND seat <> ALL (ARRAY(
-    SELECT reviewer_agent_id FROM ledger_private.votes WHERE run_id = decided.run_id AND round = decided.round
-)) AND (
-    SELECT count(*) = 0 FROM ledger_private.verdicts
-    WHERE run_id = decided.run_id AND round = decided.round AND details -> 'skipped_reviewers' ? seat
-)
+     jsonb_array_elements_text(
+         ledger_private.list(panel)
+         - ARRAY(SELECT reviewer_agent_id FROM ledger_private.votes WHERE run_id = decided.run_id AND round = decided.round)
+         - ARRAY(
+             SELECT jsonb_array_elements_text(ledger_private.list(details -> 'skipped_reviewers'))
+             FROM ledger_private.verdicts WHERE run_id = decided.run_id AND round = decided.round
+         )
+     ) AS seat
+WHERE decided.reason = 'human_accepted'
 GROUP BY run_id, round, decided.recorded_at, decided.occurred_at
 UNION ALL
 -- Objections that were not counted: any that came after the acceptance, and those of its own round.

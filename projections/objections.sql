@@ -2,7 +2,7 @@
 
 -- The acceptances that matter: a run's latest, and any that something shipped on before a revision followed.
 CREATE OR REPLACE VIEW ledger_private.acceptances AS
-SELECT run_id, round, seq, reason, recorded_at, occurred_at FROM ledger_private.status_changes AS accepted
+SELECT run_id, round, seq, reason, recorded_at, occurred_at, unheard FROM ledger_private.status_changes AS accepted
 WHERE status = 'accepted' AND NOT EXISTS (
     SELECT FROM ledger_private.status_changes AS later
     WHERE run_id = accepted.run_id AND seq > accepted.seq AND (
@@ -77,4 +77,7 @@ FROM ledger_private.acceptances AS accepted, LATERAL (
     WHERE objects AND NOT settled AND round < accepted.round AND seq < accepted.seq
     OFFSET 0
 ) AS word
-WHERE accepted.round > 1;
+-- Rules 2 names those who may be, which spares going through the other runs.
+WHERE accepted.round > 1 AND (accepted.unheard OR (
+    SELECT count(*) = 0 FROM ledger_private.runs WHERE run_id = accepted.run_id AND rules_version >= 2
+));

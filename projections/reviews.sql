@@ -8,9 +8,11 @@ CREATE TABLE IF NOT EXISTS ledger_private.reviews (
     artifact text, model text, prompt_id text, findings jsonb, occurred_at timestamptz,
     PRIMARY KEY (run_id, seq)
 );
--- For the few reviews that change the standing of another review, or of the run.
-CREATE INDEX IF NOT EXISTS reviews_with_effect ON ledger_private.reviews (run_id, replaces)
-WHERE replaces IS NOT NULL OR contested;
+-- For the few reviews that are more than a vote, or less. It is one index, since every append pays for each.
+CREATE INDEX IF NOT EXISTS unusual_reviews ON ledger_private.reviews (run_id, replaces)
+WHERE replaces IS NOT NULL OR contested OR uncounted_reason IS NOT NULL
+   OR (verdict = 'pass' AND findings ?| '{failed_criteria,recommended_rework,missing_evidence_ids}');
+DROP INDEX IF EXISTS ledger_private.reviews_with_effect;  -- Schema 0001 had this.
 
 CREATE OR REPLACE VIEW ledger_private.reviews_source AS
 SELECT run_id, seq, recorded_at, (fact -> 'round')::integer AS round,

@@ -3,14 +3,15 @@
 
 CREATE TABLE IF NOT EXISTS ledger_private.status_changes (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, status text, reason text,
-    contested boolean, occurred_at timestamptz,
+    contested boolean, occurred_at timestamptz, unheard boolean,
     PRIMARY KEY (run_id, seq)
 );
 
 CREATE OR REPLACE VIEW ledger_private.status_changes_source AS
 SELECT run_id, seq, recorded_at, (fact -> 'round')::integer AS round, fact ->> 'status' AS status,
        fact ->> 'reason' AS reason, nullif(fact ? 'contested', false) AS contested,
-       coalesce(ledger_private.moment(fact ->> 'occurred_at'), recorded_at) AS occurred_at
+       coalesce(ledger_private.moment(fact ->> 'occurred_at'), recorded_at) AS occurred_at,
+       nullif(fact ? 'unheard', false) AS unheard
 FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once
 WHERE type IN ('round.opened', 'round.closed', 'deadline.passed', 'human.decided')
   -- The first test spares most openings the parsing. A key can be spelt with escapes.

@@ -29,6 +29,7 @@ _DECISIONS: dict[HumanDecision, str] = {
     "review_again": "had it reviewed again",
     "reject": "rejected it",
 }
+_UNHEARD = "not heard again since an earlier round:"
 _CONTESTED = "an objection that was not counted contests it"
 
 
@@ -64,7 +65,7 @@ def why(recorded: RecordedEvent) -> str:
 def _why(event: AnyEvent) -> str:
     if event.type == "human.decided":
         decided = f"{event.facts['by']} {_DECISIONS[event.facts['decision']]}"
-        return _clauses(decided, event.prose.get("reason"), "contested" in event.facts and _CONTESTED)
+        return _clauses(decided, event.prose.get("reason"), _listed(_UNHEARD, event.facts.get("unheard")), "contested" in event.facts and _CONTESTED)
     facts = event.facts
     verdict = event.facts.get("verdict") if event.type == "round.closed" else None
     return _clauses(
@@ -74,6 +75,7 @@ def _why(event: AnyEvent) -> str:
         verdict and f"{verdict['method']} vote, {verdict['summary']}",
         _listed("no vote from", facts.get("missing_reviewers")),
         _listed("not asked, or not waited for:", facts.get("skipped_reviewers")),
+        _listed(_UNHEARD, facts.get("unheard")),
         "contested" in facts and _CONTESTED,
     )
 

@@ -14,10 +14,11 @@ class Rules(NamedTuple):
     one_spelling: bool  # ids that look the same are one reviewer's
     unnamed_tasks: bool  # a sentence in place of a task's id is a veto, and no target
     review_again: bool  # a person may have a round repeated
+    names_the_unheard: bool  # an acceptance lists who objected in an earlier round, and was not heard again
 
 
 RULES = {
-    1: Rules(False, False, False, False, False, False, False),
-    2: Rules(True, True, True, True, True, True, True),
+    1: Rules(False, False, False, False, False, False, False, False),
+    2: Rules(True, True, True, True, True, True, True, True),
 }
 RULES_VERSION = max(RULES)  # of new runs

@@ -66,6 +66,10 @@ def record(ledger):
     ledger.open_round("early", 1, panel=["a", "b", "c"])
     for review in (failed("stranger"), passed("a"), passed("b")):
         ledger.submit_review("early", review)
+    ledger.open_run("revised", tasks=["api"], policy=Policy(min_reviewers=1))
+    for round, review in enumerate((failed("a"), passed("b")), 1):
+        ledger.submit_review("revised", review, round=round)
+        ledger.close_round("revised", round=round)
     # Its deadline has passed by its next command, however quick that is.
     ledger.open_run("overdue", policy=Policy(deadline=1e-6))
     ledger.open_round("overdue", 1, artifact="v0")

@@ -171,6 +171,7 @@ class ClosingFacts(Timed, total=False, closed=True):
     missing_checks: list[str]
     resolved_issue_ids: list[str]
     blockers: int | None
+    unheard: list[str]
     contested: bool
 
 
@@ -212,6 +213,7 @@ class RulingFacts(Timed, total=False, closed=True):
     status: Derived[Status]
     reason: Derived[Reason]
     contested: Derived[bool]
+    unheard: Derived[list[str]]
 
 
 class ReleaseFacts(Timed, total=False, closed=True):

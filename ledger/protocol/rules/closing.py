@@ -7,7 +7,7 @@ from ledger.protocol.events.facts import ClosingFacts, present
 from ledger.protocol.events.kinds import AnyEvent, Disagreed, Event, RoundClosed
 from ledger.protocol.models.outcomes import Reason, Status
 from ledger.protocol.rules.arbitration import Tally
-from ledger.protocol.rules.objections import rejects, targets_of
+from ledger.protocol.rules.objections import objects, rejects, targets_of
 from ledger.protocol.rules.rework import rework_after_vote, usable_targets
 from ledger.protocol.rules.state import Round, RunState
 
@@ -76,6 +76,8 @@ class Closing:
         )
         if status == "accepted" and round.ignored_objection:
             closing["contested"] = True
+        if status == "accepted":
+            closing["unheard"] = unheard(state)
         closed: RoundClosed = Event("round.closed", present(closing), {})
         split = self._disagreement()
         events: list[AnyEvent] = [*split, closed]
@@ -104,6 +106,15 @@ class Closing:
         ):
             return "rejected_before"
         return "approval_required" if state.policy.require_human else None
+
+
+def unheard(state: RunState) -> list[str]:
+    """The reviewers whose last word, in an earlier round, objects; and the checks that a later round lacks."""
+    if len(state.rounds) < 2 or not state.rules.names_the_unheard:
+        return []
+    last_words = {reviewer: word for round in state.rounds[:-1] for reviewer, word in round.last_words.items()}
+    objectors = (reviewer for reviewer, word in last_words.items() if objects(word.facts, state.rules))
+    return [reviewer for reviewer in objectors if reviewer not in state.rounds[-1].votes] + state.missing_checks()
 
 
 def _rejected(state: RunState, round: Round) -> bool:

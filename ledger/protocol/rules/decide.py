@@ -11,7 +11,7 @@ from ledger.protocol.models.outcomes import Reason, Status
 from ledger.protocol.models.policy import recorded_policy
 from ledger.protocol.models.terms import HumanDecision
 from ledger.protocol.rules import answering
-from ledger.protocol.rules.closing import Closing
+from ledger.protocol.rules.closing import Closing, unheard
 from ledger.protocol.rules.rework import corrected, rework_by_a_person, usable_targets
 from ledger.protocol.rules.spelling import require_one_spelling
 from ledger.protocol.rules.state import RunState
@@ -132,6 +132,8 @@ def _record_human_decision(state: RunState, command: kinds.RecordDecision) -> Ev
     decided.facts["status"], decided.facts["reason"] = _RULINGS[decision]
     if decision == "accept" and state.rounds[-1].ignored_objection:
         decided.facts["contested"] = True
+    if decision == "accept" and (names := unheard(state)):
+        decided.facts["unheard"] = names
     if decision == "review_again":
         return [decided, _repetition(state)]
     if decision != "rework":
