@@ -22,6 +22,7 @@ from .errors import EventsLost as EventsLost
 from .errors import InvalidInput as InvalidInput
 from .errors import LedgerError as LedgerError
 from .errors import NotPermitted as NotPermitted
+from .errors import RunMoved as RunMoved
 from .errors import SchemaError as SchemaError
 from .errors import Unavailable as Unavailable
 from .errors import UnknownRun as UnknownRun

@@ -34,6 +34,10 @@ class Conflict(InvalidInput):
     """The command contradicts what the run has recorded."""
 
 
+class RunMoved(Conflict):
+    """The run has gone past the event that the caller last saw, as given by `as_of_seq`."""
+
+
 class CallbackTimeout(LedgerError, TimeoutError):
     """The generator or a check outlasted the loop's time limit. The run is as it was, so call the loop again."""
 

@@ -43,7 +43,8 @@ class Commands:
     """What an orchestrator calls. Each command returns the run as it stands, and repeating one writes nothing.
 
     `round=` may be left out until there is a rework or a second round. Pass it wherever messages can repeat.
-    `occurred_at=` is when it happened, if that was not now.
+    `occurred_at=` is when it happened, if that was not now. With `as_of_seq=`, a person's command is refused if the
+    run has moved since they looked.
     """
 
     def __init__(self, executor: Executor) -> None:
@@ -160,12 +161,13 @@ class Commands:
         root_cause: ReworkCategory | str | None = None,
         round: int | None = None,
         occurred_at: datetime | None = None,
+        as_of_seq: int | None = None,
     ) -> Step:
         """From human_review: accept, have it reviewed again, or rework `targets`. Or reject any undecided run."""
         command = commands.record_human_decision(
             round, decision=decision, by=by, reason=reason, targets=targets, root_cause=root_cause
         )
-        return self._execute(run_id, command, occurred_at)
+        return self._execute(run_id, commands.as_of(as_of_seq, command), occurred_at)
 
     def record_release(
         self, run_id: str, artifact: str, *, by: str | None = None, note: str = "", occurred_at: datetime | None = None
@@ -183,11 +185,11 @@ class Commands:
         by: str | None = None,
         round: int | None = None,
         occurred_at: datetime | None = None,
+        as_of_seq: int | None = None,
     ) -> Step:
         """Record, in hindsight, the verdict that was right for a round (by default the latest), a note or a link."""
-        return self._execute(
-            run_id, commands.annotate(round, verdict=verdict, note=note, incident=incident, by=by), occurred_at
-        )
+        command = commands.annotate(round, verdict=verdict, note=note, incident=incident, by=by)
+        return self._execute(run_id, commands.as_of(as_of_seq, command), occurred_at)
 
     def reattribute(
         self,
@@ -201,6 +203,7 @@ class Commands:
         introduced_by_agent_id: str | None = None,
         round: int | None = None,
         occurred_at: datetime | None = None,
+        as_of_seq: int | None = None,
     ) -> Step:
         """A person's correction of a rework's cause. The count stays as it is."""
         command = commands.reattribute(
@@ -212,7 +215,7 @@ class Commands:
             by=by,
             reason=reason,
         )
-        return self._execute(run_id, command, occurred_at)
+        return self._execute(run_id, commands.as_of(as_of_seq, command), occurred_at)
 
     def redact(self, run_id: str, *, by: str, reason: str, occurred_at: datetime | None = None) -> Step:
         """Erase the run's free text for good. The run still verifies and replays."""

@@ -4,6 +4,10 @@ CREATE OR REPLACE VIEW ledger_private.judged_votes AS
 SELECT run_id, round, reviewer_agent_id, verdict, verdict = truth AS correct, truth
 FROM ledger_private.votes LEFT JOIN ledger_private.truths USING (run_id, round);
 
+CREATE OR REPLACE VIEW ledger_private.lone_sides AS
+SELECT run_id, round, CASE WHEN pass_votes = 1 THEN 'pass' ELSE 'fail' END AS side FROM ledger_private.verdicts
+WHERE least(pass_votes, fail_votes) = 1 AND pass_votes::bigint + fail_votes > 2;
+
 -- An end of Wilson's 95% interval for a share: the lower for side -1, the upper for 1. NULL of no trials.
 CREATE OR REPLACE FUNCTION ledger_private.interval_end(hits double precision, trials double precision, side integer)
 RETURNS double precision LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -34,10 +38,7 @@ FROM (
            count(*) FILTER (WHERE truth = 'fail') AS bad, count(*) FILTER (WHERE truth = 'fail' AND NOT correct) AS passed_bad,
            count(*) FILTER (WHERE truth = 'pass') AS good, count(*) FILTER (WHERE truth = 'pass' AND NOT correct) AS failed_good
     FROM ledger_private.judged_votes
-    LEFT JOIN (
-        SELECT run_id, round, CASE WHEN pass_votes = 1 THEN 'pass' ELSE 'fail' END AS side FROM ledger_private.verdicts
-        WHERE least(pass_votes, fail_votes) = 1 AND pass_votes::bigint + fail_votes > 2
-    ) AS lone USING (run_id, round)
+    LEFT JOIN ledger_private.lone_sides AS lone USING (run_id, round)
     GROUP BY reviewer_agent_id
 ) AS voted
 FULL JOIN (

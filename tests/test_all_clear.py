@@ -114,10 +114,10 @@ def test_a_report_takes_dates_and_labels_and_can_list_every_exception(ledger, re
     assert "2020-12" in report()
     decide(ledger, "split", None, day(2019), x=True, y=True, z=False)
     ledger.record_release("split", "v2", occurred_at=day(2020))
-    assert "split accepted_over_dissent" in report("--since", "2020-01-01", "--until", "2020-02-01")
+    assert "split accepted over an objection" in report("--since", "2020-01-01", "--until", "2020-02-01")
     page = report("--since", "2021-01-01", "--until", "2022-01-01")
     assert ("1 of 1 release lacked" in page, "never-reviewed" in page, "early" in page) == (True, False, False)
     page = report("--label", "team=it's b")
     assert ("right in 1 of 1 annotated" in page, "later" in page, "early" in page) == (True, True, False)
-    monkeypatch.setattr("ledger.audit.overview._EXCEPTIONS", 1)
+    monkeypatch.setattr("ledger.audit.overview.LISTED", 1)
     assert [report(*option).count("shipped v1") for option in ((), ("--all-exceptions",))] == [1, 2]

@@ -179,7 +179,7 @@ def test_the_loop_asks_few_and_the_audit_counts_what_was_outweighed(ledger, url,
     assert sql(url, QUERIES[7]) == [(None, ["outweighed in 1 more"])]
     ledger.report(tmp_path / "r.html")
     assert "1 of 2 failed it" not in (page := (tmp_path / "r.html").read_text())
-    assert "outweighed 1" in page
+    assert "objection outweighed" in page
 
 
 def test_deciding_and_replaying_need_no_numpy(url):

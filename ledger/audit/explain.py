@@ -29,6 +29,8 @@ class RoundStory:
     number: int
     artifact: str | None
     opened_at: datetime
+    content: str
+    panel: list[str]
     checks: list[RecordedEvent] = field(default_factory=list)
     votes: list[RecordedEvent] = field(default_factory=list)
     errors: list[RecordedEvent] = field(default_factory=list)
@@ -58,6 +60,8 @@ class Explanation(Result):
     rules_version: int
     policy: Json
     labels: Json
+    tasks: dict[str, str | None]
+    spot_check: bool
     as_of_seq: int
     as_of: datetime
     rounds: list[RoundStory]
@@ -144,6 +148,8 @@ def _story(state: RunState, run: Sequence[Record], known: int) -> Explanation:
         rules_version=events[0].facts["rules_version"],
         policy=state.policy.to_dict(),
         labels=events[0].facts.get("labels", {}),
+        tasks=state.tasks,
+        spot_check=state.is_spot_check,
         as_of_seq=events[-1].seq,
         as_of=events[-1].recorded_at,
         rounds=_rounds(state, standing),
@@ -171,7 +177,9 @@ def _why(state: RunState, events: list[RecordedEvent]) -> str:
 def _rounds(state: RunState, events: list[RecordedEvent]) -> list[RoundStory]:
     opened = [event for event in events if event.type == "round.opened"]
     stories = {
-        round.number: RoundStory(round.number, round.artifact, event.occurred_at)
+        round.number: RoundStory(
+            round.number, round.artifact, event.occurred_at, event.prose.get("content", ""), list(round.panel)
+        )
         for round, event in zip(state.rounds, opened, strict=True)
     }
     for event in events:

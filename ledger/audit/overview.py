@@ -10,12 +10,17 @@ from ledger.protocol.models.categories import ReworkCategory
 from ledger.store.session import Session
 
 _REVIEWERS = 30
-_EXCEPTIONS = 100
+LISTED = 100  # exceptions
 _DAY = "CAST(least(greatest(occurred_at, 'epoch'), '9998-12-31') AT TIME ZONE 'UTC' AS date)"
 _REVIEWER = (
     "reviewer_agent_id", "reviews", "pass_rate", "annotated", "correct", "accuracy", "accuracy_low", "accuracy_high",
     "should_fail", "false_accepts", "false_accept_rate", "false_accept_low", "false_accept_high", "should_pass",
     "false_rejects", "false_reject_rate", "false_reject_low", "false_reject_high", "lone_dissents", "errors",
+)  # fmt: skip
+_SPENT = ("count(*) AS calls", "count(cost) AS priced", "sum(cost) AS cost")
+_GUARANTEE = (
+    "scorecard_id", "status", "max_false_accept", "runs", "spot_checks", "labelled", "false_accepts",
+    "false_accept_low", "false_accept_high",
 )  # fmt: skip
 _PANEL = (
     "alpha", "annotated_rounds", "panel_correct", "panel_accuracy", "best_member", "best_member_rounds",
@@ -39,7 +44,13 @@ def _total(days: list[Day]) -> Counter[str]:
     return total
 
 
-def activity(session: Session, scope: Scope, all_exceptions: bool = False) -> dict[str, Any]:
+def exceptions_in(scope: Scope) -> str:
+    """A FROM and a WHERE: those that arose in the scope, and those behind what shipped in it."""
+    shipped = f"OR run_id IN (SELECT run_id FROM ledger_private.releases WHERE {scope.holds})" if scope else ""
+    return f"FROM ledger.acceptance_exceptions WHERE ({scope.holds} {shipped})"
+
+
+def activity(session: Session, scope: Scope, listed: int | None) -> dict[str, Any]:
     """Runs, releases, exceptions and rework, each by its own date."""
     runs = _by_day(
         session,
@@ -59,8 +70,14 @@ def activity(session: Session, scope: Scope, all_exceptions: bool = False) -> di
     )
     rework = _by_day(session, scope, "root_cause", "ledger.rework_attributions")
     calendar = Calendar(day for day, _, _ in runs + releases + rework)
-    shipped = f"OR run_id IN (SELECT run_id FROM ledger_private.releases WHERE {scope.holds})" if scope else ""
-    exceptions = f"FROM ledger.acceptance_exceptions WHERE ({scope.holds} {shipped})"
+    exceptions = session.rows(
+        f"""WITH found AS MATERIALIZED (SELECT run_id, kind, detail, occurred_at {exceptions_in(scope)})
+            SELECT NULL, kind, NULL, NULL, count(DISTINCT run_id), count(*) FROM found GROUP BY kind UNION ALL (
+                SELECT run_id, kind, detail, least(greatest(occurred_at, 'epoch'), '9998-12-31'), NULL, NULL FROM found
+                WHERE kind <> 'outweighed' ORDER BY occurred_at DESC, run_id, kind LIMIT {listed or "ALL"}
+            ) ORDER BY 5 DESC, 4 DESC, 1, 2"""
+    )
+    opened = f"run_id IN (SELECT run_id FROM ledger_private.runs WHERE {scope.holds})" if scope else "true"
     return {
         "scope": scope,
         "unit": calendar.unit,
@@ -71,14 +88,10 @@ def activity(session: Session, scope: Scope, all_exceptions: bool = False) -> di
         "runs": calendar.periods(runs),
         "releases": calendar.periods(releases),
         "rework": calendar.periods(rework),
-        "exception_counts": session.rows(
-            f"SELECT kind, count(DISTINCT run_id), count(*) {exceptions} GROUP BY kind ORDER BY 2 DESC, 1"
-        ),
-        "exceptions": session.rows(
-            f"SELECT run_id, kind, detail, least(greatest(occurred_at, 'epoch'), '9998-12-31') {exceptions} "
-            f"AND kind <> 'outweighed' ORDER BY occurred_at DESC, run_id, kind "
-            f"LIMIT {'ALL' if all_exceptions else _EXCEPTIONS}"
-        ),
+        "exception_counts": [(row[1], *row[4:]) for row in exceptions if row[4]],
+        "exceptions": [row[:4] for row in exceptions if not row[4]],
+        "spent": named_rows(session, _SPENT, f"FROM ledger_private.calls WHERE {opened}")[0],
+        "guarantees": named_rows(session, _GUARANTEE, "FROM ledger.guarantees ORDER BY last_used DESC LIMIT 20"),
     }
 
 
@@ -98,5 +111,6 @@ def reviewers(session: Session, scope: Scope) -> dict[str, Any]:
     return {
         "reviewers": sorted(listed, key=lambda reviewer: reviewer["reviewer_agent_id"]),
         "kappas": {pair: (kappa, shared) for a, b, kappa, shared in pairs for pair in ((a, b), (b, a))},
+        "costs": dict(session.rows(f"SELECT reviewer_agent_id, cost FROM {scope.view('reviewer_costs')}")),
         "panel": named_rows(session, _PANEL, f"FROM {scope.view('panel_stats')}")[0],
     }

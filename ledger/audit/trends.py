@@ -14,7 +14,7 @@ Day = tuple[date, str, int]  # a day, a kind, and how many
 @dataclass(frozen=True)
 class Period:
     start: date
-    end: date  # the first day after it
+    last: date
     name: str
     counts: Counter[str]
 
@@ -48,7 +48,10 @@ class Calendar:
         return start.isoformat()[: {"day": 10, "week": 10, "month": 7}.get(self.unit, 4)]
 
     def periods(self, days: Iterable[Day]) -> list[Period]:
-        periods = {start: Period(start, self._end(start), self._name(start), Counter()) for start in self._starts}
+        periods = {
+            start: Period(start, self._end(start) - timedelta(1), self._name(start), Counter())
+            for start in self._starts
+        }
         for day, kind, count in days:
             periods[self._start(day)].counts[kind] += count
         return list(periods.values())

@@ -1,7 +1,7 @@
 """Events and outcomes in plain words, for the terminal and the report alike."""
 
 from collections.abc import Iterable
-from typing import assert_never
+from typing import Any, assert_never
 
 from ledger.protocol.events.facts import ReleaseFacts
 from ledger.protocol.events.kinds import Answer, AnyEvent, RecordedEvent, typed
@@ -33,16 +33,30 @@ _UNHEARD = "not heard again since an earlier round:"
 _CONTESTED = "an objection that was not counted contests it"
 
 
-_KINDS = {
-    "human_review": "with a person",
+EXCEPTIONS = {
+    "accepted_over_dissent": "accepted over an objection",
+    "outweighed": "objection outweighed",
+    "accepted_by_person": "accepted by a person",
+    "incomplete_panel": "panel incomplete",
+    "contested": "contested",
+    "objection_unanswered": "objection unanswered",
+    "released_unapproved": "shipped unapproved",
+    "released_other_artifact": "shipped another version",
+    "annotated_wrong": "wrong in hindsight",
+}
+_NAMES: dict[Any, str] = {
+    **_REASONS,
+    **EXCEPTIONS,
+    "human_review": "needs a person",
     "clean": "cleanly approved",
     "unmatched": "no artifact to compare",
     "unclean": "without clean approval",
 }
 
 
-def plain(kind: str) -> str:
-    return _KINDS.get(kind) or kind.replace("_", " ")
+def plain(name: str) -> str:
+    """A status, a reason, a kind of exception or any other of our names."""
+    return _NAMES.get(name) or name.replace("_", " ")
 
 
 def _listed(label: str, items: Iterable[str] | None) -> str:
@@ -65,7 +79,12 @@ def why(recorded: RecordedEvent) -> str:
 def _why(event: AnyEvent) -> str:
     if event.type == "human.decided":
         decided = f"{event.facts['by']} {_DECISIONS[event.facts['decision']]}"
-        return _clauses(decided, event.prose.get("reason"), _listed(_UNHEARD, event.facts.get("unheard")), "contested" in event.facts and _CONTESTED)
+        return _clauses(
+            decided,
+            event.prose.get("reason"),
+            _listed(_UNHEARD, event.facts.get("unheard")),
+            "contested" in event.facts and _CONTESTED,
+        )
     facts = event.facts
     verdict = event.facts.get("verdict") if event.type == "round.closed" else None
     return _clauses(
@@ -80,12 +99,8 @@ def _why(event: AnyEvent) -> str:
     )
 
 
-def findings(recorded: RecordedEvent) -> str:
-    """What a review said besides its verdict."""
-    return _findings(typed(recorded))
-
-
 def _findings(review: AnyEvent) -> str:
+    """What a review said besides its verdict."""
     facts = review.facts
     return _clauses(
         _listed("rework", dict.fromkeys((*facts.get("recommended_rework", ()), *facts.get("affected_tasks", ())))),

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from ledger.cli import audit, calibrate, manage
+from ledger.cli import audit, calibrate, manage, recording, serving
 from ledger.cli.demo import demo
 from ledger.cli.history import import_
 from ledger.cli.output import notice
@@ -37,5 +37,13 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
 
 
-for _command in (demo, import_, calibrate.calibrate, *manage.COMMANDS, *audit.COMMANDS):
+for _command in (
+    demo,
+    import_,
+    calibrate.calibrate,
+    *manage.COMMANDS,
+    *audit.COMMANDS,
+    *recording.COMMANDS,
+    *serving.COMMANDS,
+):
     main.add_command(_command)

@@ -2,14 +2,24 @@
 
 import sys
 from datetime import datetime
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ledger.cli import views
-from ledger.cli.options import label_option, method_option, policy_from, policy_option, since_option, until_option
-from ledger.cli.output import notice, progress_bar, say, say_json
-from ledger.cli.target import db_option, json_option, opened, processes
+from ledger.cli.options import (
+    db_option,
+    json_option,
+    label_option,
+    method_option,
+    policy_from,
+    policy_option,
+    since_option,
+    until_option,
+)
+from ledger.cli.output import notice, progress_bar, say, say_json, table
+from ledger.cli.target import opened, processes
 from ledger.errors import InvalidInput
 from ledger.numbers import counted
 
@@ -177,4 +187,25 @@ def report(run: str | None, output: str, db: str | None, as_json: bool, **option
         sys.exit(1)
 
 
-COMMANDS = (replay, explain, what_if, verify, checkpoint, export, report)
+@click.command()
+@click.option("--status", multiple=True, help="Only runs with this status. It can be repeated.")
+@label_option
+@since_option
+@until_option
+@click.option("--limit", type=click.IntRange(0), default=100, help="Default: 100. 0 lists all.")
+@db_option
+@json_option
+def runs(status: Any, limit: int, db: str | None, as_json: bool, **wanted: Any) -> None:
+    """List runs, newest first. Those that wait for a person have --status human_review."""
+    with opened(db) as ledger:
+        found = list(islice(ledger.runs(status=status or None, **wanted), limit + 1 if limit else None))
+    if limit and len(found) > limit:
+        found.pop()
+        notice(f"These are the newest {limit:,}. --limit 0 lists all.")
+    if as_json:
+        return say_json([run.to_dict() for run in found])
+    rows = ((r.run_id, r.status, r.reason, r.round, f"{r.occurred_at:%Y-%m-%d %H:%M}") for r in found)
+    table(("run", "status", "reason", "round", "opened (UTC)"), rows)
+
+
+COMMANDS = (runs, replay, explain, what_if, verify, checkpoint, export, report)

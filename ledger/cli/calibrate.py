@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ledger.cli.options import label_option, policy_from
+from ledger.cli.options import db_option, json_option, label_option, policy_from
 from ledger.cli.output import say, say_json, table
-from ledger.cli.target import db_option, json_option, opened
+from ledger.cli.target import opened
 from ledger.numbers import counted, share
 
 if TYPE_CHECKING:

@@ -9,6 +9,7 @@ import click
 from ledger.cli import calibrate, views
 from ledger.cli.manage import show_rows
 from ledger.cli.output import say
+from ledger.cli.serving import port_option, serve_ledger
 from ledger.cli.target import home, local_server
 from ledger.errors import InvalidInput
 
@@ -22,7 +23,9 @@ def _step(question: str, *command: str) -> None:
 
 
 @click.command()
-def demo() -> None:
+@click.option("--serve", is_flag=True, help="Open the inbox on eight made-up weeks instead.")
+@port_option
+def demo(serve: bool, port: int) -> None:
     """Record a small incident, and investigate it.
 
     It keeps local databases of its own, so it never adds to a real ledger.
@@ -34,6 +37,11 @@ def demo() -> None:
 
     logging.getLogger("ledger").addFilter(lambda record: record.funcName != "record_review_error")  # They are made up.
     folder = home() / "demo"
+    if serve:
+        with local_server(folder / "weeks") as server:
+            with Ledger(server.url) as ledger:
+                record_weeks(ledger)
+            return serve_ledger(server.url, port=port)
     with local_server(folder) as server, Ledger(server.url) as ledger:
         record_history(ledger)  # A second time, every command is a redelivery and nothing is added.
         say("A made-up swarm reviewed six changes, and all six shipped. Then customers were charged twice.")
@@ -62,6 +70,7 @@ def demo() -> None:
         except InvalidInput as error:  # The extra is not installed.
             say(str(error))
     say()
+    say("To see those weeks in the inbox, add --serve.", "heading")
     say(
         "To ask your own questions of the incident (add /weeks for the eight weeks, and leave LEDGER_URL unset):",
         "heading",

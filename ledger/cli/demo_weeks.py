@@ -138,7 +138,9 @@ class _Run:
 
     def _round(self, round: int, is_good: bool) -> Any:
         change, chance = self._change, self._random.random
-        draft = change.start + (change.right if is_good else change.wrong) + "\n" * 2 + f"__revision__ = {round}\n"
+        draft = (
+            change.start + "    # Reworked after review.\n" * (round > 1) + (change.right if is_good else change.wrong)
+        )
         self._tell("open_round", round, artifact=f"{self.id}@v{round}", panel=list(_PANEL), content=draft)
         step = self._tell("record_check", Check(criterion="unit-tests", passed=True), round=round)
         for name, reviewer in _PANEL.items():

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ledger.cli.options import method_option, pairs_option, policy_from, policy_option
+from ledger.cli.options import db_option, json_option, method_option, pairs_option, policy_from, policy_option
 from ledger.cli.output import notice, progress_bar, say, say_json
-from ledger.cli.target import db_option, json_option, opened, processes
+from ledger.cli.target import opened, processes
 from ledger.numbers import counted
 
 if TYPE_CHECKING:

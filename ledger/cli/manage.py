@@ -8,8 +8,9 @@ from itertools import chain, islice
 
 import click
 
+from ledger.cli.options import db_option, json_option
 from ledger.cli.output import notice, progress_bar, say, say_json, table
-from ledger.cli.target import database_url, db_option, home, json_option, local_server, opened
+from ledger.cli.target import database_url, home, local_server, opened
 from ledger.errors import NotPermitted
 from ledger.escaping import csv_line, escape_as_one_line
 from ledger.numbers import counted

@@ -12,34 +12,39 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    pairs: dict[str, str] = {}
+def pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    found: dict[str, str] = {}
     for pair in given:
         name, equals, value = (part.strip() for part in pair.partition("="))
-        if not name or name in pairs or not (equals or option.name == "labels"):
+        if not name or name in found or not (equals or option.name == "labels"):
             raise click.BadParameter(f"{pair!r} should be {option.metavar}, with each name given once.")
-        pairs[name] = value if equals else "true"
-    return pairs
+        found[name] = value if equals else "true"
+    return found
 
 
-def _moment(context: click.Context, option: click.Parameter, given: str | None) -> datetime | None:
+def moment(context: click.Context, option: click.Parameter, given: str | None) -> datetime | None:
     if given is None:
         return None
     try:
-        moment = datetime.fromisoformat(given)
+        when = datetime.fromisoformat(given)
     except ValueError:
         raise click.BadParameter(f"{given[:60]!r} should be like 2026-03-01 or 2026-03-01T14:30+01:00.") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return when if when.tzinfo else when.replace(tzinfo=UTC)
 
 
 def pairs_option(*names: str, metavar: str = "NAME=VALUE", help: str) -> Callable[[F], F]:
-    return click.option(*names, multiple=True, metavar=metavar, callback=_pairs, help=f"{help} It can be repeated.")
+    return click.option(*names, multiple=True, metavar=metavar, callback=pairs, help=f"{help} It can be repeated.")
 
 
 def time_option(name: str, help: str) -> Callable[[F], F]:
-    return click.option(name, metavar="TIME", callback=_moment, help=f"{help} UTC, unless it names a zone.")
+    return click.option(name, metavar="TIME", callback=moment, help=f"{help} UTC, unless it names a zone.")
 
 
+DB_HELP = "The database. Default: LEDGER_URL, else the local server."
+JSON_HELP = "Print JSON, for programs."
+
+db_option = click.option("--db", metavar="URL", help=DB_HELP)
+json_option = click.option("--json", "as_json", is_flag=True, help=JSON_HELP)
 method_option = click.option("--method", type=click.Choice(["majority", "weighted", "unanimous"], case_sensitive=False))
 policy_option = click.option("--policy", "policy_file", metavar="FILE", help="Fields of a Policy, as JSON or TOML.")
 label_option = pairs_option("--label", "labels", help="Only runs with this label.")

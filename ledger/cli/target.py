@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import click
-
 from ledger.cli.output import notice
 from ledger.errors import DatabaseError, InvalidInput
 from ledger.store import local
@@ -15,9 +13,6 @@ from ledger.store import local
 if TYPE_CHECKING:
     from ledger.client import Ledger
     from ledger.store.local.server import LocalServer
-
-db_option = click.option("--db", metavar="URL", help="The database. Default: LEDGER_URL, else the local server.")
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 
 
 def home() -> Path:

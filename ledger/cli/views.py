@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ledger.audit.verify import Verification
     from ledger.audit.what_if import WhatIf
     from ledger.protocol.events.kinds import RecordedEvent
+    from ledger.protocol.step import Step
     from ledger.results import Result
 
 R = TypeVar("R", bound="Result")
@@ -25,6 +26,31 @@ def show(result: R, as_json: bool, view: Callable[[R], None]) -> None:
         say_json(result.to_dict())
     else:
         view(result)
+
+
+def standing(step: "Step") -> None:
+    from ledger.audit.wording import plain
+
+    say(f"Run {step.run_id}: {step.status}{', contested' * step.contested}", step.status)
+    if step.reason:
+        say(f"Why: {plain(step.reason)} ({step.reason})")
+    if step.opened:
+        say(f"Round {step.round}{f', {step.artifact}' if step.artifact else ''}", fit=True)
+    for review in step.reviews[:_LINES_PER_PART]:
+        say(
+            f"  {review.reviewer_agent_id}: {review.verdict}{f'; {review.summary}' if review.summary else ''}", fit=True
+        )
+    if len(step.reviews) > _LINES_PER_PART:
+        say(f"  and {len(step.reviews) - _LINES_PER_PART:,} more; see --json")
+    for heading, names in (("Waiting for", step.waiting_for), ("To rework", [r.target_task_id for r in step.reworks])):
+        if names:
+            say(f"{heading}: {', '.join(names)}", fit=True)
+
+
+def recorded(step: "Step") -> None:
+    said = "Recorded" if step.events else "Nothing new to record"
+    say(f"{said}{f', and not counted ({step.uncounted_reason})' if step.uncounted_reason else ''}.")
+    standing(step)
 
 
 def timeline(replay: "Replay") -> None:

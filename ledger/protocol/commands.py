@@ -55,6 +55,15 @@ def at(occurred_at: object, command: C) -> C:
     return command if occurred_at is None else timed(times.as_fact(occurred_at), command)
 
 
+def as_of(seq: object, command: C) -> C:
+    """The command, on the condition that its run has not moved. The condition is not stored."""
+    if seq is not None:
+        if type(seq) is not int or seq < 1:
+            raise InvalidInput(f"as_of_seq is {quoted(seq)}, but should be the seq of a Step.")
+        untyped(command.facts)["as_of_seq"] = seq
+    return command
+
+
 def timed(fact: str | None, command: C) -> C:
     if fact:
         untyped(command.facts)["occurred_at"] = fact

@@ -26,6 +26,7 @@ class Step(Result):
     """The run as it stands now, and what this call did. Acceptance approves an artifact; it permits no action."""
 
     run_id: str
+    seq: int  # of its latest event
     status: Status
     reason: Reason | None
     round: int
@@ -95,6 +96,7 @@ def step_of(state: RunState, events: tuple[RecordedEvent, ...] = (), own: AnyEve
     waiting_for = tuple(round.unanswered) if round and state.status == "reviewing" else ()
     return Step(
         state.run_id,
+        state.seq,
         state.status,
         state.reason,
         state.round,

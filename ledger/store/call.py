@@ -1,9 +1,13 @@
 """One command on its way into one run: read, decide, append."""
 
-from ledger.errors import InvalidInput, UnknownRun
+from contextlib import suppress
+from typing import cast
+
+from ledger.errors import InvalidInput, RunMoved, UnknownRun
 from ledger.protocol import commands
-from ledger.protocol.events.kinds import AnyCommand, AnyEvent, RecordedEvent, typed
+from ledger.protocol.events.kinds import AnyCommand, AnyEvent, Command, RecordedEvent, typed, untyped
 from ledger.protocol.events.traits import command_behind
+from ledger.protocol.rules.admission import Admitted
 from ledger.protocol.step import Step
 from ledger.store.appends import REFUSALS, Append, Send, await_standbys
 from ledger.store.records import Record, recorded_event
@@ -20,10 +24,23 @@ class _Overdue(Exception):
 
 
 class Call:
-    __slots__ = ("_has_sent", "_recovered", "_stream", "_written", "command", "may_skip_reading", "unanswered")
+    __slots__ = (
+        "_as_of",
+        "_has_sent",
+        "_recovered",
+        "_stream",
+        "_written",
+        "command",
+        "may_skip_reading",
+        "unanswered",
+    )
 
     def __init__(self, stream: Stream, command: AnyCommand) -> None:
         self._stream = stream
+        self._as_of: int | None = untyped(command.facts).get("as_of_seq")
+        if self._as_of:
+            command = cast(AnyCommand, Command(command.type, untyped(command.facts).copy(), command.prose))
+            del untyped(command.facts)["as_of_seq"]
         self.command = command
         self.may_skip_reading = bool(stream.state.seq) or (command.type == "run.opened" and not stream.is_unread)
         self._has_sent = False
@@ -54,7 +71,7 @@ class Call:
         if command.type == "deadline.passed" and not stream.is_overdue(session):
             return stream.step() if confirmed else None
         try:
-            events, original = admit_to(stream.state, command)
+            events, original = self._admit(command)
         except InvalidInput:
             if not confirmed:
                 return None
@@ -73,6 +90,18 @@ class Call:
         if stream.acknowledged < stream.state.seq:
             await_standbys(session, [stream.state.run_id])
         return stream.step(self._written, original)
+
+    def _admit(self, command: AnyCommand) -> Admitted:
+        state = self._stream.state
+        if not self._as_of or not state.seq or self._as_of == state.seq:
+            return admit_to(state, command)
+        with suppress(InvalidInput):
+            if not (admitted := admit_to(state, command)).events:  # It is a repeat, so it is what moved the run.
+                return admitted
+        raise RunMoved(
+            f"Run {state.run_id!r} is at event {state.seq}, and this was decided as of event {self._as_of}. "
+            "Nothing was written. Look at it again."
+        )
 
     def _append(self, send: Send, events: list[AnyEvent], own: AnyEvent | None = None) -> None:
         stream = self._stream

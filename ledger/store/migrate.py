@@ -23,7 +23,7 @@ from ledger.store.urls import connection_parameters
 
 _MIGRATION_LOCK = 0x7265_7669_6577  # "review"
 _NAME_THE_LEDGER = (  # so that a checkpoint can say which one it is of
-    "INSERT INTO ledger_private.identity SELECT gen_random_uuid() "
+    "INSERT INTO ledger_private.identity SELECT gen_random_uuid(), gen_random_uuid() "
     "WHERE NOT EXISTS (SELECT FROM ledger_private.identity)"
 )
 _PATIENCE = 60  # seconds, behind a long reader

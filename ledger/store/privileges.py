@@ -13,7 +13,7 @@ _WRITER, _AUDITOR = ROLES = ("ledger_writer", "ledger_auditor")
 _FOR_WRITERS = (
     "append", "append_many", "append_within", "await_standbys", "read_runs", "run_sizes", "lock_run",
     "overdue_runs", "subscribe", "unsubscribe", "pending", "acknowledge", "lease_runs", "renew_leases", "end_leases",
-    "has_reviewer",
+    "has_reviewer", "add_link", "bearer", "sign_in", "sign_out",
 )  # fmt: skip
 _FOR_BOTH = ("read_run", "list_runs")
 _FOR_VERIFYING = ("micros", "digest", "event_hash", "size")

@@ -1,0 +1,151 @@
+"""Finding runs, newest first."""
+
+from dataclasses import dataclass, field
+from typing import Any, get_args
+
+from ledger.audit.overview import exceptions_in, named_rows
+from ledger.audit.scope import Scope
+from ledger.audit.wording import EXCEPTIONS
+from ledger.errors import InvalidInput
+from ledger.protocol.fields import check_id, quoted
+from ledger.protocol.models.categories import ReworkCategory
+from ledger.protocol.models.outcomes import Status
+from ledger.store.session import Session
+
+PAGE = 25
+
+_NEWEST = 600  # A filter that is common fills a page from these, and need not be run over the whole ledger.
+_FLAGGED = "SELECT run_id FROM ledger.acceptance_exceptions WHERE kind <> 'outweighed' AND {within}"
+_IS_CLEAR = f"NOT EXISTS (SELECT FROM ({_FLAGGED}) AS flagged WHERE run_id = releases.run_id)"
+_OPENED = "least(occurred_at, '9998-12-31') AS opened"
+_ERRORS = "SELECT run_id FROM ledger_private.review_errors WHERE {who}"
+_JUDGED = "SELECT run_id FROM ledger_private.judged_votes WHERE {who} AND"
+_VOTES = {
+    "any": f"SELECT run_id FROM ledger_private.reviews WHERE {{who}} UNION ALL {_ERRORS}",
+    "pass": f"{_JUDGED} verdict = 'pass'",
+    "fail": f"{_JUDGED} verdict = 'fail'",
+    "right": f"{_JUDGED} correct",
+    "passed_bad_work": f"{_JUDGED} verdict = 'pass' AND truth = 'fail'",
+    "failed_good_work": f"{_JUDGED} verdict = 'fail' AND truth = 'pass'",
+    "lone_dissent": (
+        "SELECT run_id FROM ledger_private.votes JOIN ledger_private.lone_sides USING (run_id, round) "
+        "WHERE {who} AND verdict = side"
+    ),
+    "error": _ERRORS,
+}
+_SHIPPED = {
+    "any": "true",
+    "clean": f"matches_accepted AND {_IS_CLEAR}",
+    "unmatched": f"matches_accepted IS NULL AND {_IS_CLEAR}",
+    "unclean": f"run_id IN ({_FLAGGED})",
+}
+_SPOT_CHECKS = {"any": "true", "labelled": "accepted AND truth IS NOT NULL", "wrong": "accepted AND truth = 'fail'"}
+CHOICES: dict[str, tuple[str, ...]] = {
+    "status": get_args(Status),
+    "kind": ("any", *EXCEPTIONS),
+    "shipped": tuple(_SHIPPED),
+    "cause": ("any", *(category.value for category in ReworkCategory)),
+    "vote": tuple(_VOTES),
+    "spot_check": tuple(_SPOT_CHECKS),
+}
+TEXTS = ("q", "reviewer", "scorecard", "after")
+
+
+@dataclass
+class Search:
+    """The dates are of the release, rework or exception that is asked for, and otherwise of the opening."""
+
+    scope: Scope
+    wanted: dict[str, str]
+    _params: list[Any] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        for name, value in self.wanted.items():
+            if name in TEXTS:
+                check_id(name, value)
+            elif value not in CHOICES[name]:
+                raise InvalidInput(f"{name} is {quoted(value)}, but should be one of: {', '.join(CHOICES[name])}.")
+
+    def page(self, session: Session) -> tuple[list[dict[str, Any]], bool]:
+        """Its runs, and whether there are more."""
+        self._params = []
+        own = "true" if self.wanted.keys() & {"shipped", "cause", "kind"} else self.scope.holds
+        if after := self.wanted.get("after"):
+            place = self._text(after)
+            opened = f"SELECT occurred_at FROM ledger_private.runs WHERE run_id = {place}"
+            own += f" AND (occurred_at, run_id) < (({opened}), {place})"
+        runs, order = (
+            f"SELECT run_id FROM ledger_private.runs WHERE {own}",
+            "ORDER BY occurred_at DESC, run_id DESC LIMIT",
+        )
+        found = [run_id for (run_id,) in session.rows(f"{runs} {order} {_NEWEST}", self._params)]
+        filters = self._filters()
+        for newest in (found, None)[: 1 + (len(found) == _NEWEST)] if filters else ():
+            within = f"run_id = ANY (CAST(${len(self._params) + 1} AS text[]))" if newest is not None else "true"
+            # OFFSET keeps the planner from running a filter once for each run, in the hope of an early end.
+            sets = " INTERSECT ".join(f"({rows} OFFSET 0)" for rows in filters).replace("{within}", within)
+            params = self._params + [newest] * (newest is not None)
+            found = [run_id for (run_id,) in session.rows(f"{runs} AND run_id IN ({sets}) {order} {PAGE + 1}", params)]
+            if len(found) > PAGE:
+                break
+        return summaries(session, found[:PAGE]), len(found) > PAGE
+
+    def _text(self, value: str) -> str:
+        self._params.append(value)
+        return f'CAST(${len(self._params)} AS text) COLLATE "C"'
+
+    def _filters(self) -> list[str]:
+        wanted, dated, filters = self.wanted, self.scope.holds, []
+        if "q" in wanted:
+            text = self._text(wanted["q"])
+            named = (
+                f"SELECT run_id FROM ledger_private.runs WHERE strpos(lower(run_id), lower({text})) > 0 AND {{within}}"
+            )
+            artifacts = (
+                f"SELECT run_id FROM ledger_private.{table} WHERE starts_with(artifact, {text}) AND {{within}}"
+                for table in ("rounds", "verdicts", "releases")
+            )
+            filters.append(" UNION ALL ".join((named, *artifacts)))
+        if "status" in wanted:
+            filters.append(
+                f"""SELECT run_id FROM ledger_private.runs LEFT JOIN (
+                    SELECT DISTINCT ON (run_id) run_id, status FROM ledger_private.status_changes WHERE {{within}}
+                    ORDER BY run_id DESC, seq DESC
+                ) AS latest USING (run_id)
+                WHERE coalesce(status, 'reviewing') = {self._text(wanted["status"])} AND {{within}}"""
+            )
+        if wanted.keys() & {"reviewer", "vote"}:
+            who = f"reviewer_agent_id = {self._text(wanted['reviewer'])} AND " if "reviewer" in wanted else ""
+            filters.append(_VOTES[wanted.get("vote", "any")].replace("{who}", who + "{within}"))
+        if kind := wanted.get("kind"):
+            which = "kind <> 'outweighed'" if kind == "any" else f"kind = '{kind}'"
+            filters.append(f"SELECT run_id {exceptions_in(self.scope)} AND {which} AND {{within}}")
+        if shipped := wanted.get("shipped"):
+            filters.append(
+                f"SELECT run_id FROM ledger_private.releases WHERE {dated} AND {_SHIPPED[shipped]} AND {{within}}"
+            )
+        if cause := wanted.get("cause"):
+            which = "true" if cause == "any" else f"root_cause = '{cause}'"
+            filters.append(f"SELECT run_id FROM ledger.rework_attributions WHERE {dated} AND {which} AND {{within}}")
+        if "scorecard" in wanted:
+            card = self._text(wanted["scorecard"])
+            filters.append(f"SELECT run_id FROM ledger_private.runs WHERE scorecard_id = {card} AND {{within}}")
+        if picked := wanted.get("spot_check"):
+            filters.append(f"SELECT run_id FROM ledger.spot_checks WHERE {_SPOT_CHECKS[picked]} AND {{within}}")
+        return filters
+
+
+def summaries(session: Session, run_ids: list[str]) -> list[dict[str, Any]]:
+    """In the order given."""
+    columns = ("run_id", "status", "reason", "round", "left(objective, 200) AS objective", "labels", _OPENED)
+    rest = "FROM ledger.runs WHERE run_id = ANY (CAST($1 AS text[]))"
+    found = {row["run_id"]: row for row in named_rows(session, columns, rest, [run_ids])}
+    return [found[run_id] for run_id in run_ids]
+
+
+def kinds_of(session: Session, run_ids: list[str]) -> dict[str, list[str]]:
+    kinds: dict[str, list[str]] = {}
+    listed = "SELECT DISTINCT run_id, kind FROM ledger.acceptance_exceptions WHERE run_id = ANY (CAST($1 AS text[]))"
+    for run_id, kind in session.rows(f"{listed} ORDER BY 1, 2", [run_ids]):
+        kinds.setdefault(run_id, []).append(kind)
+    return kinds

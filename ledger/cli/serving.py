@@ -1,0 +1,72 @@
+"""The commands that serve the pages and the API, and say who may use them."""
+
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ledger.cli.options import db_option
+from ledger.cli.output import notice, say, table
+from ledger.cli.target import database_url
+from ledger.errors import InvalidInput
+from ledger.extras import extra
+from ledger.numbers import counted
+
+if TYPE_CHECKING:
+    from ledger.store.credentials import Role
+
+port_option = click.option("--port", type=click.IntRange(0, 65535), default=8420, help="Default: 8420. 0 takes any.")
+
+
+def serve_ledger(database: str, **options: Any) -> None:
+    with extra("web", "Serving"):
+        from ledger.web.server import serve
+
+    def announce(address: str, link: str | None) -> None:
+        notice(f"Serving on {address}. Press Ctrl-C to stop.")
+        if link:
+            notice("Sign in with this link. It works once, within an hour:")
+            say(link)
+
+    serve(database, announce, **options)
+
+
+@click.command()
+@port_option
+@click.option("--host", default="127.0.0.1", help="The address to listen on. Default: loopback.")
+@click.option("--url", metavar="URL", help="Where people reach it, if that is through a proxy or by another name.")
+@click.option("--link/--no-link", default=True, help="Print a sign-in link for you, as an approver.")
+@db_option
+def serve(db: str | None, **options: Any) -> None:
+    """Serve the inbox and the HTTP API."""
+    with database_url(db, may_create=True) as url:
+        serve_ledger(url, **options)
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--role", type=click.Choice(["auditor", "approver", "reviewer", "orchestrator"], case_sensitive=False))
+@click.option("--revoke", is_flag=True, help="End this name's tokens and sessions.")
+@db_option
+def token(name: str | None, role: "Role | None", revoke: bool, db: str | None) -> None:
+    """Print a new token, revoke a name's, or list the names.
+
+    NAME is recorded as the author of whatever the token does. This takes the login that owns the ledger.
+    """
+    from ledger.store import credentials
+    from ledger.store.database import Database
+
+    if (role is not None) + revoke != (name is not None):
+        raise click.UsageError("Give NAME with either --role or --revoke, or nothing to list the names.")
+    with database_url(db, may_create=role is not None) as url, closing(Database(url)) as database:
+        if name is None:
+            table(("name", "role", "made (UTC)"), credentials.tokens(database))
+        elif role:
+            say(credentials.new_token(database, name, role))
+        elif ended := credentials.revoke(database, name):
+            notice(f"Ended {counted(ended, 'token')} or sessions of {name!r}.")
+        else:
+            raise InvalidInput(f"{name!r} has no token or session. `review-ledger token` lists the names.")
+
+
+COMMANDS = (serve, token)

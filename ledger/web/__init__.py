@@ -1,0 +1,1 @@
+"""The pages for people, and the API for programs in other languages."""

@@ -1,0 +1,118 @@
+"""What a person records from a run's page, and where they go next."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+from urllib.parse import unquote
+
+from anyio import to_thread
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
+
+from ledger.audit import inbox
+from ledger.audit.rendering import address
+from ledger.audit.scope import Scope
+from ledger.errors import InvalidInput, RunMoved
+from ledger.protocol.fields import check_id
+from ledger.web.access import person, require_own_form
+from ledger.web.api import call_as
+from ledger.web.failures import status_of
+from ledger.web.pages import labels_in, run_page
+from ledger.web.site import Site, site_of
+
+Form = dict[str, Any]
+
+_DONE = {"accept": "Accepted", "rework": "Sent back", "review_again": "Asked for a new review of", "reject": "Rejected"}
+_MOVED = (
+    "This run changed while you were reading, so nothing was recorded. It is shown as it stands now, and what you "
+    "typed is kept."
+)
+
+
+async def read_form(request: Request) -> Form:
+    async with request.form(max_files=0, max_fields=1100) as form:
+        fields = {name: str(value).replace("\r\n", "\n") for name, value in form.items()}
+        return fields | {"targets": [unquote(str(value)) for value in form.getlist("targets")]}
+
+
+def _number(form: Form, name: str) -> int:
+    if not ((text := form.get(name, "")).isdecimal() and len(text) < 10):
+        raise InvalidInput(f"The form has no {name}. Load the page again.")
+    return int(text)
+
+
+def _decision(form: Form) -> Form:
+    if not (reason := form.get("reason", "").strip()):
+        raise InvalidInput("Give a reason, so that whoever comes after you knows why. Nothing was recorded.")
+    given = {"decision": form.get("decision"), "reason": reason}
+    if given["decision"] != "rework":
+        return given
+    targets = form["targets"] + [name.strip() for name in form.get("named", "").split(",") if name.strip()]
+    if not targets:
+        raise InvalidInput("Say which task is to be done again. Nothing was recorded.")
+    return given | {"targets": targets, "root_cause": form.get("root_cause") or None}
+
+
+def _annotation(form: Form) -> Form:
+    said = {name: text for name in ("verdict", "note", "incident") if (text := form.get(name, "").strip())}
+    if not said:
+        raise InvalidInput("Give a verdict, a note or a link. Nothing was recorded.")
+    return said
+
+
+def _correction(form: Form) -> Form:
+    if not (reason := form.get("why", "").strip()):
+        raise InvalidInput("Give a reason for the correction. Nothing was recorded.")
+    return {"target_task_id": unquote(form.get("task", "")), "root_cause": form.get("cause"), "reason": reason}
+
+
+def _record(request: Request, method: str, arguments: Callable[[Form], Form], form: Form) -> Response:
+    request.state.typed = form.get("reason") or form.get("note") or form.get("why") or ""
+    bearer, site, asked = person(request, method), site_of(request), request.query_params
+    require_own_form(request, form)
+    run_id, label, is_blind = check_id("id", asked.get("id")), asked.get("label", ""), "blind" in form
+    try:
+        where = {"run_id": run_id, "round": _number(form, "round"), "as_of_seq": _number(form, "seq")}
+        step = call_as(site, bearer, method, arguments(form) | where)
+    except InvalidInput as error:
+        problem = _MOVED if isinstance(error, RunMoved) else str(error)
+        return run_page(request, run_id, label, not is_blind, status_of(error), problem=problem, typed=form)
+    if method == "record_human_decision":
+        request.session["flash"] = [_DONE[form["decision"]], run_id]
+        return _onwards(site, "decisions", run_id, label)
+    request.session["flash"] = [
+        "Labelled" if is_blind else "Annotated" if method == "annotate" else "Corrected",
+        run_id,
+    ]
+    if is_blind and step.status != "human_review":
+        return _onwards(site, "spot_checks", run_id, label)
+    return RedirectResponse(address("run", id=run_id, label=label, reveal=1), 303)
+
+
+def _onwards(site: Site, queue: str, run_id: str, label: str) -> Response:
+    with site.snapshot() as session:
+        following = inbox.next_in(session, queue, Scope(labels=labels_in(label)), run_id)
+    return RedirectResponse(address("run", id=following, label=label) if following else address("", label=label), 303)
+
+
+def _skip(request: Request) -> Response:
+    person(request)
+    asked = request.query_params
+    queue = "spot_checks" if "blind" in asked else "decisions"
+    return _onwards(site_of(request), queue, check_id("id", asked.get("id")), asked.get("label", ""))
+
+
+def _route(path: str, method: str, arguments: Callable[[Form], Form]) -> Route:
+    async def submit(request: Request) -> Response:
+        return await to_thread.run_sync(partial(_record, request, method, arguments, await read_form(request)))
+
+    return Route(path, submit, methods=["POST"])
+
+
+ROUTES = [
+    _route("/decide", "record_human_decision", _decision),
+    _route("/annotate", "annotate", _annotation),
+    _route("/reattribute", "reattribute", _correction),
+    Route("/next", _skip),
+]

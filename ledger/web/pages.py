@@ -1,0 +1,132 @@
+"""The pages that only read."""
+
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from ledger.audit import inbox, overview, search
+from ledger.audit.breaks import broken_chains
+from ledger.audit.explain import explain, find_run
+from ledger.audit.scope import Scope
+from ledger.errors import InvalidInput
+from ledger.protocol.fields import quoted
+from ledger.protocol.models.categories import ReworkCategory
+from ledger.store.records import recorded_event
+from ledger.web.access import person
+from ledger.web.site import page, site_of
+
+
+def _day(request: Request, name: str) -> datetime | None:
+    if not (given := request.query_params.get(name)):
+        return None
+    try:  # A person who picks two dates means both.
+        return datetime.combine(date.fromisoformat(given) + timedelta(name == "to"), time(), UTC)
+    except (ValueError, OverflowError):
+        raise InvalidInput(f"{name} is {quoted(given)}, but should be a date such as 2026-03-01.") from None
+
+
+def labels_in(text: str) -> dict[str, str]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    return {name: value if equals else "true"} if name else {}
+
+
+def _scope(request: Request) -> tuple[Scope, dict[str, str]]:
+    """With the parameters that ask for it, which links carry on."""
+    asked = {name: request.query_params.get(name, "").strip() for name in ("label", "from", "to")}
+    return Scope(_day(request, "from"), _day(request, "to"), labels_in(asked["label"])), asked
+
+
+def _inbox(request: Request) -> Response:
+    person(request)
+    label, skipped = request.query_params.get("label", "").strip(), request.query_params.get("skip", "0")
+    scope, start = Scope(labels=labels_in(label)), int(skipped) if skipped.isdecimal() and len(skipped) < 10 else 0
+    with site_of(request).snapshot() as session:
+        queues = {
+            name: inbox.queue(session, name, scope, start * (name == "decisions"))
+            for name in ("decisions", "spot_checks")
+        }
+        is_empty = not session.rows("SELECT 1 FROM ledger_private.runs LIMIT 1")
+    template = "queues.html" if "fragment" in request.query_params else "inbox.html"
+    return page(request, template, label=label, start=start, shown=inbox.SHOWN, is_empty=is_empty, **queues)
+
+
+def run_page(request: Request, wanted: str, label: str, reveal: bool, status: int = 200, **form: Any) -> Response:
+    with site_of(request).snapshot() as session:
+        records = find_run(session, wanted)
+        run = explain(records)
+        may_decide = request.state.bearer.role == "approver"
+        to_label = inbox.round_to_label(session, run.run_id) if run.spot_check and may_decide and not reveal else None
+        exceptions = session.rows(
+            "SELECT kind, detail FROM ledger.acceptance_exceptions WHERE run_id = $1 ORDER BY 1, 2 LIMIT 20",
+            [run.run_id],
+            True,
+        )
+    shown = {"run": run, "label": label, "problem": None, "typed": {}, "may_decide": may_decide} | form
+    if to_label:
+        return page(request, "blind.html", status, round=run.rounds[to_label - 1], **shown)
+    events, causes = [recorded_event(record) for record in records], [cause.value for cause in ReworkCategory]
+    return page(request, "run.html", status, events=events, exceptions=exceptions, causes=causes, **shown)
+
+
+def _run(request: Request) -> Response:
+    person(request)
+    asked = request.query_params
+    return run_page(request, asked.get("id", ""), asked.get("label", ""), "reveal" in asked)
+
+
+def _search(request: Request) -> Response:
+    person(request)
+    scope, asked = _scope(request)
+    wanted = {
+        name: value
+        for name in (*search.TEXTS, *search.CHOICES)
+        if (value := request.query_params.get(name, "").strip())
+    }
+    with site_of(request).snapshot() as session:
+        runs, has_more = search.Search(scope, wanted).page(session)
+        kinds = search.kinds_of(session, [run["run_id"] for run in runs])
+        unrecorded = bool(wanted.get("shipped") or wanted.get("kind")) and not session.rows(
+            "SELECT 1 FROM ledger_private.releases LIMIT 1"
+        )
+    found = {"runs": runs, "has_more": has_more, "kinds": kinds, "no_releases": unrecorded}
+    return page(request, "search.html", asked=asked | wanted, choices=search.CHOICES, **found)
+
+
+def _overview(request: Request) -> Response:
+    person(request)
+    scope, asked = _scope(request)
+    with site_of(request).snapshot() as session:
+        figures = overview.activity(session, scope, listed=8)
+    return page(request, "overview.html", asked=asked, **figures)
+
+
+def _reviewers(request: Request) -> Response:
+    person(request)
+    scope, asked = _scope(request)
+    with site_of(request).snapshot() as session:
+        figures = overview.reviewers(session, scope)
+    return page(request, "reviewers.html", asked=asked, **figures)
+
+
+def _integrity(request: Request) -> Response:
+    person(request)
+    with site_of(request).snapshot() as session:
+        breaks, [(events,)] = broken_chains(session), session.rows("SELECT count(*) FROM ledger.events")
+    return page(request, "integrity.html", breaks=breaks, events=events)
+
+
+def shared_style(request: Request) -> Response:
+    return Response(site_of(request).templates.get_template("page.css").render(), media_type="text/css")
+
+
+ROUTES = [
+    Route("/", _inbox),
+    Route("/run", _run),
+    Route("/search", _search),
+    Route("/overview", _overview),
+    Route("/reviewers", _reviewers),
+    Route("/integrity", _integrity),
+]
