@@ -9,6 +9,7 @@ from benchmarks.compare import PARTS, compare, sql
 from benchmarks.panels import SETS, figures, time_calibration
 from benchmarks.readers import time_readers
 from benchmarks.scale import long_runs, scale
+from benchmarks.serving import time_serving
 from ledger.testing import throwaway_server
 
 server_option = click.option("--db", metavar="URL", help="A server on which to create databases. Default: a local one.")
@@ -76,6 +77,14 @@ def panels_command(folder: Path, db: str | None) -> None:
 def calibrate_command(rounds: int, db: str | None) -> None:
     """On so many annotated rounds."""
     click.echo(tabulate(time_calibration(_server(db), rounds), ("Command", "Time and memory"), "github"))
+
+
+@main.command("serving")
+@click.argument("events", type=int, default=1_000_000)
+@server_option
+def serving_command(events: int, db: str | None) -> None:
+    """The pages and the API, on a ledger of so many events."""
+    click.echo(tabulate(time_serving(_server(db), events), ("Request", "ms"), "github", disable_numparse=True))
 
 
 if __name__ == "__main__":

@@ -78,6 +78,6 @@ FROM ledger_private.acceptances AS accepted, LATERAL (
     OFFSET 0
 ) AS word
 -- Rules 2 names those who may be, which spares going through the other runs.
-WHERE accepted.round > 1 AND (accepted.unheard OR (
-    SELECT count(*) = 0 FROM ledger_private.runs WHERE run_id = accepted.run_id AND rules_version >= 2
+WHERE accepted.round > 1 AND (accepted.unheard OR NOT EXISTS (
+    SELECT FROM ledger_private.runs WHERE run_id = accepted.run_id AND rules_version >= 2
 ));

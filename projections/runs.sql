@@ -19,7 +19,9 @@ SELECT run_id, seq, recorded_at, fact #>> '{policy,method}' AS method,
        CASE WHEN fact ->> 'rules_version' ~ '^[0-9]{1,9}$' THEN (fact ->> 'rules_version')::integer END AS rules_version,
        nullif(fact #> '{policy,vetoes}', 'null') AS vetoes,
        coalesce(ledger_private.moment(fact ->> 'occurred_at'), recorded_at) AS occurred_at, scorecard,
-       left(md5(scorecard::text), 12) AS scorecard_id, nullif(fact ? 'spot_check', false) AS spot_check
+       left(md5(scorecard::text), 12) AS scorecard_id,
+       -- NULL if it could not have been picked.
+       CASE WHEN fact #> '{policy,spot_check}' > '0' THEN fact ? 'spot_check' END AS spot_check
 FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once,
      LATERAL (SELECT CASE WHEN fact #>> '{policy,method}' = 'learned' THEN fact #> '{policy,scorecard}' END AS scorecard) AS card
 WHERE type = 'run.opened';

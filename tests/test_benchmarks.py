@@ -26,3 +26,9 @@ def test_readers_times_every_kind_of_file():
 def test_calibrate_is_timed_with_and_without_a_budget():
     result = run_python("-m", "benchmarks", "calibrate", "30", cwd=ROOT)
     assert (result.returncode, result.stdout.count(" MB")) == (0, 2), result.stderr
+
+
+def test_serving_times_the_pages_and_the_api():
+    result = run_python("-m", "benchmarks", "serving", "300", cwd=ROOT)
+    assert result.returncode == 0, result.stderr
+    assert all(name in result.stdout for name in ("/overview", "kind=contested", "submit_review"))

@@ -49,7 +49,7 @@ def test_a_budget_is_broken_in_at_most_a_tenth_of_trials_and_still_accepts_enoug
         fitted = fit(csr_array(votes[:200]), good[:200], csr_array((0, 5)))
         scores = fitted.scores(csr_array(votes)).round(6)
         threshold = choose(
-            scores[:200], [[run] for run in zip(scores[200:], ~good[200:], strict=True)], Budget(0.05, 0.9)
+            scores[:200], [[[run] for run in zip(scores[200:], ~good[200:], strict=True)]], Budget(0.05, 0.9)
         )
         accepted = fitted.scores(csr_array(patterns)).round(6) >= (threshold.score or np.inf)
         shares.append((if_good + if_bad)[accepted].sum())
@@ -60,8 +60,8 @@ def test_a_budget_is_broken_in_at_most_a_tenth_of_trials_and_still_accepts_enoug
 
 def test_a_run_counts_at_its_first_accepted_try():
     budget, scores = Budget(0.05, 0.9), np.array([2.0] * 50)
-    assert choose(scores, [[(1.0, True), (2.0, False)]] * 200, budget).score == 2
-    assert choose(scores, [[(2.0, True), (2.0, False)]] * 20 + [[(2.0, False)]] * 180, budget).score is None
+    assert choose(scores, [[[(1.0, True), (2.0, False)]] * 200], budget).score == 2
+    assert choose(scores, [[[(2.0, True), (2.0, False)]] * 20 + [[(2.0, False)]] * 180], budget).score is None
 
 
 def test_a_certified_policy_does_what_its_figures_say_and_replays(client, history, url, cli, tmp_path):
@@ -173,7 +173,7 @@ def test_the_loop_asks_few_and_the_audit_counts_what_was_outweighed(ledger, url,
     step = review_loop(ledger, "r", generate=lambda brief: "A draft.", reviewers=reviewers, policy=policy)
     assert (step.status, sorted(asked)) == ("accepted", ["a", "b"])
     why = ledger.explain("r").why
-    assert "The score is +2.00, from a's pass +3.00, b's fail -1.00" in why
+    assert "The score is +2.00, from a's pass (+3.00), b's fail (-1.00)" in why
     assert why.endswith("not asked, or not waited for: d, c")
     ledger.record_release("r", step.artifact)
     assert sql(url, QUERIES[7]) == [(None, ["outweighed in 1 more"])]
@@ -201,3 +201,52 @@ ledger.calibrate()"""
 def test_public_panels(server, name, accuracy, calls):
     found = figures(server, public_data(f"{name}.jsonl").parent, name, splits=2)
     assert (found["Learned"] >= accuracy, found["Calls"] <= calls) == (True, True), found
+
+
+def two_reviewers(ledger, run_id, rounds, policy=None, labelled=True):
+    """Each round is the votes of a and b, and whether the work was good."""
+    ledger.open_run(run_id, tasks=["work"], policy=policy)
+    for round, (*votes, is_good) in enumerate(rounds, 1):
+        ledger.open_round(run_id, round, artifact=f"v{round}", panel=["a", "b"])
+        for name, passes in zip("ab", votes, strict=True):
+            ledger.submit_review(run_id, (passed if passes else failed)(name), round=round)
+        if labelled:
+            ledger.annotate(run_id, "pass" if is_good else "fail")
+
+
+def test_rounds_that_the_policy_would_not_reach_do_not_dilute_its_errors(ledger):
+    for number in range(500):
+        first = (True, True, number % 35 > 0) if number % 5 == 0 else (number % 2, 1 - number % 2, number % 4 < 2)
+        two_reviewers(ledger, f"r{number}", [first] if number % 5 == 0 else [first, (True, True, True)])
+    assert not ledger.calibrate(max_false_accept=0.05).certified
+
+
+def test_the_few_unlabelled_runs_may_not_be_the_accepted_ones(ledger):
+    for number in range(420):
+        is_good = number % 4 == 0
+        two_reviewers(ledger, f"r{number}", [(is_good, is_good, is_good)])
+    assert "holds for first rounds" in " ".join(ledger.calibrate(max_false_accept=0.1).notes)
+    for number in range(20):
+        two_reviewers(ledger, f"hidden-{number}", [(True, True, False)], labelled=False)
+    result = ledger.calibrate(max_false_accept=0.1)
+    assert (result.certified, "20 of about" in result.notes[0]) == (False, True)
+
+
+def test_spot_checks_that_were_turned_off_certify_nothing(ledger, history):
+    history("checked", 600, policy=Policy(spot_check=1))
+    history("since", 100, labelled=lambda run_id, is_good: is_good)
+    result = ledger.calibrate(max_false_accept=0.1)
+    assert (result.certified, "100 runs could not have been picked" in result.notes[0]) == (False, True)
+
+
+def test_a_revision_does_not_hide_a_wrong_acceptance(ledger, url):
+    card = {
+        "default_weight": 1,
+        "accept_at": 1,
+        "max_false_accept": 0.05,
+        "fitted_on": {"reviewers": {"a": {}, "b": {}}},
+    }
+    policy = Policy(method="learned", scorecard=card, revisions=True, spot_check=1)
+    for number in range(6):
+        two_reviewers(ledger, f"r{number}", [(True, True, number % 2), (True, True, 1 - number % 2)], policy)
+    assert sql(url, "SELECT status, false_accepts FROM ledger.guarantees") == [("broken", 6)]

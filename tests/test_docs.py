@@ -47,6 +47,7 @@ def test_console_examples_print_what_they_show(page, cli, ledger, tmp_path, monk
         record_history(ledger)
     (tmp_path / "strict.toml").write_text("require_full_panel = true")
     (tmp_path / "reviews.csv").write_text(*blocks("import.md", "csv"))
+    (tmp_path / "review.json").write_text(*blocks("serving.md", "json"))
     for example in "".join(blocks(page, "console")).split("$ review-ledger ")[1:]:
         command, _, shown = example.partition("\n")
         result = cli(*shlex.split(command))

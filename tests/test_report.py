@@ -30,11 +30,11 @@ def show(ledger, tmp_path):
 
 
 def test_reports_show_the_history_and_keep_hostile_and_chinese_text_as_text(ledger, show):
-    assert "No rework was ordered" in show().inner_text("main")
+    assert "No run was recorded" in show().inner_text("main")
     record_history(ledger)
     page = show("refund-api")
     assert page.locator(".timeline > li").count() == 3
-    assert page.locator("tr", has_text="refund()").locator(".tag").all_inner_texts() == ["raised", "resolved"]
+    assert "raised in 1, resolved in 3" in page.locator("tr", has_text="refund()").inner_text()
     assert show().locator(".chart", has_text="Rework per day").locator("rect").count() == 4
 
     names = [MARKUP, *(f"评审员-{number}" for number in range(23))]
@@ -47,7 +47,7 @@ def test_reports_show_the_history_and_keep_hostile_and_chinese_text_as_text(ledg
         ledger.close_round(run_id)
 
     page = show(MARKUP)
-    assert page.locator("tr.vote").count() == 24
+    assert page.locator(".vote").count() == 24
     assert f"缺少单元测试。{MARKUP}" in page.inner_text("main")
     page = show()
     assert page.locator(".heat tbody td").count() == 27 * 27

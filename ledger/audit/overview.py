@@ -77,7 +77,6 @@ def activity(session: Session, scope: Scope, listed: int | None) -> dict[str, An
                 WHERE kind <> 'outweighed' ORDER BY occurred_at DESC, run_id, kind LIMIT {listed or "ALL"}
             ) ORDER BY 5 DESC, 4 DESC, 1, 2"""
     )
-    opened = f"run_id IN (SELECT run_id FROM ledger_private.runs WHERE {scope.holds})" if scope else "true"
     return {
         "scope": scope,
         "unit": calendar.unit,
@@ -90,7 +89,7 @@ def activity(session: Session, scope: Scope, listed: int | None) -> dict[str, An
         "rework": calendar.periods(rework),
         "exception_counts": [(row[1], *row[4:]) for row in exceptions if row[4]],
         "exceptions": [row[:4] for row in exceptions if not row[4]],
-        "spent": named_rows(session, _SPENT, f"FROM ledger_private.calls WHERE {opened}")[0],
+        "spent": named_rows(session, _SPENT, f"FROM ledger_private.calls WHERE {scope.opened}")[0],
         "guarantees": named_rows(session, _GUARANTEE, "FROM ledger.guarantees ORDER BY last_used DESC LIMIT 20"),
     }
 

@@ -13,6 +13,11 @@ from ledger.protocol.times import with_zone
 from ledger.store.projections import projections
 
 
+def _among(runs: str) -> str:
+    """`IS true` makes this a filter, and no join. The planner takes any label for rare, and would loop over it."""
+    return f"(run_id IN (SELECT run_id FROM ledger_private.runs WHERE {runs})) IS true"
+
+
 @dataclass(frozen=True)
 class Scope:
     since: datetime | None = None
@@ -33,15 +38,26 @@ class Scope:
     @property
     def holds(self) -> str:
         """A condition on rows with a run_id and an occurred_at. Each is in the scope by its own date."""
-        conditions = ["true"]
-        if self.since:
-            conditions.append(f"occurred_at >= '{self.since.isoformat()}'")
-        if self.until:
-            conditions.append(f"occurred_at < '{self.until.isoformat()}'")
-        if self.labels:
-            wanted = f"convert_from(decode('{orjson.dumps(dict(self.labels)).hex()}', 'hex'), 'UTF8')::jsonb"
-            conditions.append(f"run_id IN (SELECT run_id FROM ledger_private.runs WHERE labels @> (SELECT {wanted}))")
-        return " AND ".join(conditions)
+        return self._dated + f" AND {_among(self._labelled)}" * bool(self.labels)
+
+    @property
+    def of_runs(self) -> str:
+        """The same for the table of runs, which has the labels."""
+        return self._dated + f" AND {self._labelled}" * bool(self.labels)
+
+    @property
+    def opened(self) -> str:
+        """A condition on rows with a run_id: that run is in the scope."""
+        return _among(self.of_runs) if self else "true"
+
+    @property
+    def _dated(self) -> str:
+        bounds = ((">=", self.since), ("<", self.until))
+        return " AND ".join(f"occurred_at {is_} '{when.isoformat()}'" for is_, when in bounds if when) or "true"
+
+    @property
+    def _labelled(self) -> str:
+        return f"labels @> convert_from(decode('{orjson.dumps(dict(self.labels or {})).hex()}', 'hex'), 'UTF8')::jsonb"
 
     def view(self, name: str) -> str:
         """One of the views that sum over the whole ledger, as a subquery over the runs that opened in the scope."""
@@ -50,9 +66,8 @@ class Scope:
         file = next(file for file in projections() if f"ledger.{name}" in file.public_views)
         select = file.sql.partition(f"VIEW ledger.{name} AS\n")[2].partition(";\n")[0]
         relation = r"ledger_private\.(\w+)\b(?!\()"
-        runs = f"SELECT run_id FROM ledger_private.runs WHERE {self.holds}"
         narrowed = ", ".join(
-            f"{table} AS (SELECT * FROM ledger_private.{table} WHERE run_id IN ({runs}))"
+            f"{table} AS (SELECT * FROM ledger_private.{table} WHERE {self.opened})"
             for table in dict.fromkeys(re.findall(relation, select))
         )
         return "(WITH {}\n{}\n) AS {}".format(narrowed, re.sub(relation, r"\1", select), name)

@@ -69,7 +69,7 @@ class Search:
     def page(self, session: Session) -> tuple[list[dict[str, Any]], bool]:
         """Its runs, and whether there are more."""
         self._params = []
-        own = "true" if self.wanted.keys() & {"shipped", "cause", "kind"} else self.scope.holds
+        own = "true" if self.wanted.keys() & {"shipped", "cause", "kind"} else self.scope.of_runs
         if after := self.wanted.get("after"):
             place = self._text(after)
             opened = f"SELECT occurred_at FROM ledger_private.runs WHERE run_id = {place}"

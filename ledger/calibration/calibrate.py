@@ -1,19 +1,21 @@
 """Splitting the history, fitting a scorecard to one part, and trying it on the other."""
 
 import math
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ledger.audit.scope import Scope
+from ledger.calibration.fairness import FEWEST_ROUNDS, assumptions, hidden_errors, sample_of, too_little
 from ledger.calibration.figures import Held, figures
-from ledger.calibration.fitting import Fit, Flags, fit
-from ledger.calibration.history import Census, History, load
+from ledger.calibration.fitting import Fit, Flags, Floats, fit
+from ledger.calibration.history import History, load, unlabelled_runs
 from ledger.calibration.result import Calibration
-from ledger.calibration.thresholds import Budget, Threshold, choose
-from ledger.calibration.trials import Trial, trials_of
+from ledger.calibration.thresholds import Budget, Threshold, Try, choose
+from ledger.calibration.trials import Outcome, Trial, reached, trials_of
 from ledger.errors import InvalidInput
-from ledger.numbers import counted
 from ledger.protocol.model import require
 from ledger.protocol.models.policy import Policy
 from ledger.protocol.models.scorecard import FittedOn, Scorecard
@@ -21,8 +23,10 @@ from ledger.store.session import Session
 
 _FOLDS = 5
 _TRIED_RUNS = 5000  # The real rules take a while, and more would sharpen no figure by much.
-_FEWEST_ROUNDS, _FEWEST_OF_A_KIND = 20, 3
-_FAIR = 0.95
+_OUT_OF_REACH = (
+    "Even its surest acceptances were wrong more often than {:g}% of the time, or there were hardly any. More labels "
+    "are unlikely to help: allow more errors, or find better reviewers."
+)
 _FAVOURING = {"accept_at": 0.0, "reject_at": 0.0}
 
 
@@ -30,7 +34,7 @@ def calibrate(
     session: Session, base: Policy | None, max_false_accept: float | None, confidence: float, scope: Scope
 ) -> Calibration:
     require("base", base := Policy() if base is None else base, Policy)
-    Scorecard(max_false_accept=max_false_accept, confidence=confidence)
+    Scorecard(max_false_accept=max_false_accept, confidence=confidence or 0)
     history = load(session, scope, base)
     if not history.run_ids:
         raise InvalidInput(
@@ -38,19 +42,19 @@ def calibrate(
             "Record the verdicts that were right, with annotate or with import --truth."
         )
     budget = None if max_false_accept is None else Budget(max_false_accept, confidence)
-    return _Study(session, history, base, budget).result()
+    return _Study(session, scope, history, base, budget).result()
 
 
 class _Study:
-    def __init__(self, session: Session, history: History, base: Policy, budget: Budget | None) -> None:
-        self._session, self._history, self._budget = session, history, budget
+    def __init__(self, session: Session, scope: Scope, history: History, base: Policy, budget: Budget | None) -> None:
+        self._session, self._scope, self._history, self._budget = session, scope, history, budget
         # These bear on the figures, so they go wherever the policy is laid over another.
         pinned = {name: getattr(base, name) for name in ("min_reviewers", "require_full_panel", "vetoes")}
         self._base = base.model_copy(update=pinned | ({"weights": {}} if base.weights else {}))
         numbers: dict[str, int] = {}
         self._run_of = np.array([numbers.setdefault(run_id, len(numbers)) for run_id in history.run_ids])
         self._runs = list(numbers)
-        self._notes = list(filter(None, [_too_little(history.good)]))
+        self._notes = list(filter(None, [too_little(history.good)]))
         self._may_decide = not self._notes
 
     def result(self) -> Calibration:
@@ -58,10 +62,6 @@ class _Study:
         card = policy.scorecard or Scorecard()
         found = figures(parts, card, self._base, self._history.costs)
         is_certified = bool(self._budget) and card.accept_at is not None
-        if is_certified and not policy.spot_check:
-            self._notes.append(
-                "Nothing will show whether the budget still holds. Set spot_check, and label those runs."
-            )
         if (panel := found["panel_size"]) and panel < policy.min_reviewers:
             self._notes.append(
                 f"Many rounds have fewer than {policy.min_reviewers} votes. See the policy's min_reviewers."
@@ -113,67 +113,61 @@ class _Study:
         return self._policy(self._fit(everything), everything, **terms), parts, None
 
     def _certified(self, budget: Budget) -> tuple[Policy, list[Held], int | None]:
-        census = self._history.census
-        by_spot_checks, unfairness = _fair_sample(census)
-        fair = self._history.is_spot_check if by_spot_checks else np.ones(len(self._run_of), bool)
-        numbers = np.unique(self._run_of[fair])
+        sample = sample_of(self._history.census)
+        is_by_spot_checks = sample.is_of_spot_checks and not sample.unfairness
+        fair = np.unique(self._run_of[self._history.is_spot_check] if is_by_spot_checks else self._run_of)
         # A third of all is for the fit, and runs outside the fair sample can serve for that.
         most = min(math.ceil(len(self._runs) * 2 / 3), max(_TRIED_RUNS, math.ceil(20 * budget.fewest)))
-        held = np.isin(self._run_of, numbers[:most])
+        held = np.isin(self._run_of, fair[:most])
         fitted, runs = self._fit(~held), self._trials(held)
-        terms: dict[str, Any] = {"max_false_accept": budget.errors, "confidence": budget.confidence}
-        accepting = rejecting = Threshold(None, None)
-        if self._may_decide and not unfairness and not held.all():
-            scores = fitted.scores(self._history.votes)[~held]
-            accepting, rejecting = _thresholds(runs, self._policy(fitted, ~held, **terms, **_FAVOURING), scores, budget)
-        policy = self._policy(
-            fitted, ~held, accept_at=accepting.score, reject_at=rejecting.score and -rejecting.score, **terms
+        with_thresholds = partial(
+            self._policy, fitted, ~held, max_false_accept=budget.errors, confidence=budget.confidence
         )
-        more = accepting.more_runs and math.ceil(accepting.more_runs * (1 if by_spot_checks else 1.5))
-        if unfairness:
-            self._notes.append(unfairness)
+        policy, more = with_thresholds(), None
+        if sample.unfairness:
+            self._notes.append(sample.unfairness)
         elif not self._may_decide:
-            more = max(math.ceil(7.5 * budget.fewest) - len(self._runs), _FEWEST_ROUNDS)
-        elif accepting.score is None and not more:
-            self._notes.append(
-                f"Even its surest acceptances were wrong more often than {100 * budget.errors:g}% of the time, or were "
-                "too few. More labels are unlikely to help: allow more errors, or find better reviewers."
-            )
+            more = max(math.ceil(7.5 * budget.fewest) - len(self._runs), FEWEST_ROUNDS)
+        else:
+            accepting, reject_at = _thresholds(runs, with_thresholds, fitted.scores(self._history.votes)[~held], budget)
+            policy = with_thresholds(accept_at=accepting.score, reject_at=reject_at)
+            more = accepting.more_runs and math.ceil(accepting.more_runs * (1 if is_by_spot_checks else 1.5))
+            if is_by_spot_checks:
+                self._notes.append(f"Only spot checks can certify it, and {len(fair):,} are labelled.")
+            if accepting.score is None:
+                self._notes += [] if more else [_OUT_OF_REACH.format(100 * budget.errors)]
+            elif self._hides_errors(policy, runs, len(fair), is_by_spot_checks):
+                policy, more = with_thresholds(), None
+            else:
+                self._notes += assumptions(runs, policy)
         return policy, [self._held(runs, fitted, ~held, policy)], more
 
+    def _hides_errors(self, policy: Policy, runs: list[list[Trial]], labelled: int, is_by_spot_checks: bool) -> bool:
+        """The few runs with no label may be just those that were wrongly accepted."""
 
-def _thresholds(runs: list[list[Trial]], favouring: Policy, scores: Any, budget: Budget) -> tuple[Threshold, Threshold]:
-    """The second is of the negated scores. A round with no label is an error to accept, since it may have been bad."""
+        def accepted(some: list[list[Trial]], of: int) -> int:
+            return round(sum(list(reached(run, policy))[-1][0].accepts for run in some) * of / max(len(some), 1))
+
+        unlabelled = unlabelled_runs(self._session, self._scope, is_by_spot_checks)
+        tried = list(trials_of(self._session, unlabelled[: _TRIED_RUNS // 10], self._base).values())
+        is_unfair, note = hidden_errors(accepted(tried, len(unlabelled)), accepted(runs, labelled))
+        self._notes += filter(None, [note])
+        return is_unfair
+
+
+def _thresholds(
+    runs: list[list[Trial]], with_thresholds: Callable[..., Policy], scores: Floats, budget: Budget
+) -> tuple[Threshold, float | None]:
+    """To accept, and to reject. A round with no label is an error to accept, since it may have been bad."""
+
+    def acceptances(run: Iterable[tuple[Outcome, bool | None]]) -> list[Try]:
+        return [(outcome.score, good is not True) for outcome, good in run if outcome.accepts]
+
+    favouring = with_thresholds(**_FAVOURING)
     tried = [[(trial.under(favouring), trial.good) for trial in run] for run in runs]
-    accepts = [[(outcome.score, good is not True) for outcome, good in run if outcome.accepts] for run in tried]
-    rejects = [
-        [(-outcome.score, good) for outcome, good in run if outcome.rejects and good is not None] for run in tried
-    ]
-    return choose(scores, accepts, budget), choose(-scores, rejects, budget)
-
-
-def _too_little(good: Flags) -> str | None:
-    passes, fails = int(good.sum()), int((~good).sum())
-    if len(good) >= _FEWEST_ROUNDS and min(passes, fails) >= _FEWEST_OF_A_KIND:
-        return None
-    return (
-        f"The labels are too few, or too much of one kind: {passes:,} pass and {fails:,} fail. It takes at least "
-        f"{_FEWEST_ROUNDS}, with {_FEWEST_OF_A_KIND} of each. Until then, this policy leaves every score to a person."
-    )
-
-
-def _fair_sample(census: Census) -> tuple[bool, str | None]:
-    """Whether to certify on the spot checks, or why nothing can be certified."""
-    if census.annotated >= _FAIR * census.runs and not census.cut_short:
-        return False, None
-    if census.spot_checks and census.annotated_spot_checks >= _FAIR * census.spot_checks:
-        return True, None
-    if census.spot_checks:
-        lack = f"only {census.annotated_spot_checks:,} of {counted(census.spot_checks, 'spot check')} are annotated"
-        way_out = "Label the rest."
-    else:
-        lack = f"only {census.annotated:,} of {counted(census.runs, 'run')} are annotated"
-        if census.annotated >= _FAIR * census.runs:
-            lack = f"{counted(census.cut_short, 'run')} did not hear the whole panel"
-        way_out = "Label every run, or set spot_check and label the runs that it picks."
-    return False, f"A guarantee needs a fair sample, and {lack}. Whoever chose them may have left errors out. {way_out}"
+    rejections = [[(-one.score, good) for one, good in run if one.rejects and good is not None] for run in tried]
+    reject_at = (negated := choose(-scores, [rejections], budget).score) and -negated
+    # Whether a run goes on after a person has seen it is up to them, so the budget must hold either way.
+    unaided = with_thresholds(accept_at=0.0, reject_at=reject_at)
+    ways = [[acceptances(reached(run, unaided)) for run in runs], list(map(acceptances, tried))]
+    return choose(scores, ways, budget), reject_at

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 from scipy.special import betaincinv
 
 from ledger.calibration.result import Advice, Member, Rate
-from ledger.calibration.trials import Trial, loop_opening
+from ledger.calibration.trials import Trial, loop_opening, reached
+from ledger.protocol.events.facts import ReviewFacts
 from ledger.protocol.models.policy import Policy
 from ledger.protocol.models.scorecard import Scorecard
-from ledger.protocol.rules.objections import is_veto
+from ledger.protocol.rules.objections import is_veto, objects
+from ledger.protocol.versions import RULES, RULES_VERSION
 
 _CALLS_TRIED = 4000  # votes
 
@@ -34,7 +36,7 @@ def figures(parts: Sequence[Held], card: Scorecard, base: Policy, costs: dict[st
         for ballot in trial.ballots:
             votes[ballot["reviewer_agent_id"]].append(((ballot["verdict"] == "pass") == trial.good, is_right))
     on_bad_work = (ballot for _, trial in labelled if not trial.good for ballot in trial.ballots)
-    vetoed = set(filter(base.holds_veto, (ballot["reviewer_agent_id"] for ballot in on_bad_work if is_veto(ballot))))
+    vetoed = set(filter(base.holds_veto, (ballot["reviewer_agent_id"] for ballot in on_bad_work if _stands(ballot))))
     accuracy = {name: Rate.among([own for own, _ in cast]) for name, cast in votes.items()}
     members = _members(card, accuracy, vetoed, base, costs)
     best = max((member for member in members if member.accuracy.of > 1), key=_surely_right, default=None)
@@ -53,6 +55,11 @@ def figures(parts: Sequence[Held], card: Scorecard, base: Policy, costs: dict[st
         **_by_itself(parts),
         **_calls(parts),
     }
+
+
+def _stands(ballot: ReviewFacts) -> bool:
+    """Against any score, if its reviewer holds a veto."""
+    return is_veto(ballot) or (ballot["verdict"] == "pass" and objects(ballot, RULES[RULES_VERSION]))
 
 
 def _surely_right(member: Member) -> float:
@@ -79,24 +86,16 @@ def _members(
 
 
 def _by_itself(parts: Sequence[Held]) -> dict[str, Rate]:
-    """A run counts at the first round that is accepted, or rejected. One that has no label there counts as wrong."""
-    accepted, wrongly_accepted, wrongly_rejected, left = [], [], [], []
-    for part in parts:
-        for run in part.runs:
-            tried = []
-            for trial in run:
-                tried.append((outcome := trial.under(part.policy), trial.good))
-                left.append(not outcome.rejects and (not outcome.accepts or part.policy.require_human))
-                if outcome.accepts:
-                    wrongly_accepted.append(trial.good is not True)
-                    break
-            accepted.append(tried[-1][0].accepts)
-            wrongly_rejected += [good for outcome, good in tried if outcome.rejects and good is not None][:1]
+    """An accepted round that has no label counts as wrong."""
+    runs = [list(reached(run, part.policy)) for part in parts for run in part.runs]
+    ends = [run[-1] for run in runs]
+    first_rejections = (next((good for outcome, good in run if outcome.rejects), None) for run in runs)
     return {
-        "accepted": Rate.among(accepted),
-        "false_accepts": Rate.among(wrongly_accepted),
-        "false_rejects": Rate.among(wrongly_rejected),
-        "left_to_people": Rate.among(left),
+        "accepted": Rate.among([end.accepts for end, _ in ends]),
+        "false_accepts": Rate.among([good is not True for end, good in ends if end.accepts]),
+        "false_rejects": Rate.among([good for good in first_rejections if good is not None]),
+        "left_to_people": Rate.among([end.status == "human_review" and not end.rejects for end, _ in ends]),
+        "rejected_to_people": Rate.among([end.status == "human_review" and end.rejects for end, _ in ends]),
     }
 
 

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ from ledger.protocol.models.scorecard import Seen
 from ledger.store.session import Session
 
 _UNLABELLED_ROUNDS = 20_000
-_OFTEN, _MUCH = 20, 0.1  # A model or prompt was seen if it gave so many votes, or this share of its reviewer's.
+_MUCH = 0.1  # A model or prompt was seen if it gave this share of its reviewer's votes.
 
 
 class Census(NamedTuple):
@@ -27,6 +28,8 @@ class Census(NamedTuple):
     spot_checks: int
     annotated_spot_checks: int
     cut_short: int  # by stop_early
+    since_spot_checks: int  # from the first of those on
+    could_be_picked: int  # of those
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class History:
 
 
 def load(session: Session, scope: Scope, base: Policy) -> History:
-    wanted = f"run_id IN (SELECT run_id FROM ledger_private.runs WHERE {scope.holds})" if scope else "true"
+    wanted = scope.opened
     closed = f"ledger_private.verdicts LEFT JOIN ledger_private.truths USING (run_id, round) WHERE {wanted}"
     rounds = f"""
         SELECT run_id, truth = 'pass', spot_check IS true, reviewers, sureness
@@ -85,15 +88,28 @@ def load(session: Session, scope: Scope, base: Policy) -> History:
     )
 
 
+def unlabelled_runs(session: Session, scope: Scope, spot_checks_only: bool) -> list[str]:
+    picked = "spot_check" if spot_checks_only else "true"
+    rows = session.rows(
+        f"""SELECT run_id FROM ledger_private.runs WHERE {scope.of_runs} AND {picked}
+            INTERSECT SELECT run_id FROM ledger_private.verdicts EXCEPT SELECT run_id FROM ledger_private.truths"""
+    )
+    return sorted((run_id for (run_id,) in rows), key=lambda run_id: crc32(run_id.encode()))
+
+
 def _census(session: Session, closed: str) -> Census:
     [counts] = session.rows(
         f"""SELECT count(*), count(*) FILTER (WHERE annotated), count(*) FILTER (WHERE spot_check),
-                   count(*) FILTER (WHERE spot_check AND annotated), count(*) FILTER (WHERE cut_short)
+                   count(*) FILTER (WHERE spot_check AND annotated), count(*) FILTER (WHERE cut_short),
+                   count(*) FILTER (WHERE is_since), count(spot_check) FILTER (WHERE is_since)
             FROM (
-                SELECT run_id, bool_or(truth IS NOT NULL) AS annotated,
-                       bool_or(details ? 'skipped_reviewers') AS cut_short
-                FROM {closed} GROUP BY run_id
-            ) AS decided JOIN ledger_private.runs USING (run_id)"""
+                SELECT *, occurred_at >= min(occurred_at) FILTER (WHERE spot_check) OVER () AS is_since
+                FROM (
+                    SELECT run_id, bool_or(truth IS NOT NULL) AS annotated,
+                           bool_or(details ? 'skipped_reviewers') AS cut_short
+                    FROM {closed} GROUP BY run_id
+                ) AS decided JOIN ledger_private.runs USING (run_id)
+            ) AS dated"""
     )
     return Census(*counts)
 
@@ -115,8 +131,8 @@ def _provenance(session: Session, wanted: str, reviewers: set[str]) -> tuple[dic
         spent[reviewer] += cost
 
     def usual(votes: Counter[str]) -> list[str]:
-        enough = min(_OFTEN, _MUCH * votes.total())
-        return sorted(name for name, count in votes.most_common(_OFTEN) if count >= enough)
+        enough = _MUCH * votes.total()
+        return sorted(name for name, count in votes.items() if count >= enough)
 
     seen = {
         name: Seen(models=usual(models[name]), prompts=usual(prompts[name]))

@@ -43,7 +43,8 @@ class Calibration(Result):
     accepted: Rate  # of the runs, those that the policy accepts by itself
     false_accepts: Rate  # of those
     false_rejects: Rate  # of the runs that it rejects by itself
-    left_to_people: Rate  # of the rounds
+    left_to_people: Rate  # of the runs, those that it neither accepts nor rejects
+    rejected_to_people: Rate  # and those that it rejects with no task to send back, or no rework left
     panel_size: float | None  # a round's reviewers, on average
     calls: float | None  # a round, in `review_loop` under this policy
     calls_if_stopping_early: float | None  # the same with `vetoes=[]` and `stop_early`

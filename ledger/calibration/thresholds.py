@@ -39,8 +39,12 @@ class Threshold(NamedTuple):
     more_runs: int | None  # to certify on, that might give one, or a looser one
 
 
-def choose(fit_scores: Floats, runs: Sequence[Sequence[Try]], budget: Budget) -> Threshold:
-    """The lowest positive score that passes. A run counts once, at its first try that reaches the threshold."""
+def choose(fit_scores: Floats, ways: Sequence[Sequence[Sequence[Try]]], budget: Budget) -> Threshold:
+    """The lowest positive score that passes for each way in which the runs could go.
+
+    A run counts once, at its first try that reaches the threshold.
+    """
+    runs = ways[0]
     steps = np.percentile(fit_scores, range(95, -1, -5), method="lower")
     candidates = sorted(
         {round(max(math.floor(round(s / _STEP, 6)) * _STEP, _STEP), DECIMALS) for s in steps}, reverse=True
@@ -56,11 +60,12 @@ def choose(fit_scores: Floats, runs: Sequence[Sequence[Try]], budget: Budget) ->
 
     chosen, enough = None, _NEARLY * max(map(room, wide))
     for score in dropwhile(lambda score: enough > 0 and room(score) < enough, wide):
-        if not budget.is_kept(*_errors(runs, score)):
+        if not all(budget.is_kept(*_errors(way, score)) for way in ways):
             break
         chosen = score
     looser = (score for score in candidates if chosen is None or score < chosen)
-    needs = [more for score in looser if (more := _more_runs(*_errors(runs, score), len(runs), budget))]
+    by_way = ([_more_runs(*_errors(way, score), len(runs), budget) for way in ways] for score in looser)
+    needs = [max(filter(None, more)) for more in by_way if all(more)]
     return Threshold(chosen, min(needs, default=None))
 
 
@@ -71,7 +76,7 @@ def _errors(runs: Sequence[Sequence[Try]], threshold: float) -> tuple[int, int]:
 
 def _more_runs(wrong: int, cases: int, runs: int, budget: Budget) -> int | None:
     """If errors went on at their rate, which is taken a little higher than it was seen."""
-    if not cases or cases < runs / 10 or wrong / cases >= budget.errors:
+    if cases < 5 or wrong / cases >= budget.errors:
         return None
     rate = min((wrong + 0.5) / cases, (wrong / cases + budget.errors) / 2)
     total = runs

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ledger.protocol import commands
 from ledger.protocol.events.facts import ReviewFacts
 from ledger.protocol.events.kinds import AnyCommand, Command, OpenRun, SubmitReview
+from ledger.protocol.models.outcomes import Status
 from ledger.protocol.models.policy import Policy
 from ledger.protocol.rules.closing import Closing
 from ledger.protocol.rules.decide import decide
@@ -26,6 +27,7 @@ class Outcome(NamedTuple):
     score: float
     accepts: bool  # or would, but for `require_human`
     rejects: bool
+    status: Status
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,9 @@ class Trial:
     def under(self, policy: Policy) -> Outcome:
         self.state.policy = policy
         closing = Closing(self.state, self.skipped)
-        doubt = closing.doubt_or_rejection()
-        return Outcome(closing.tally.score or 0.0, doubt in (None, "approval_required"), doubt == "rejected")
+        status, reason, blockers = closing.outcome()
+        accepts = status == "accepted" or reason == "approval_required"
+        return Outcome(closing.tally.score or 0.0, accepts, blockers is not None, status)
 
     @property
     def skipped(self) -> Sequence[str]:
@@ -67,6 +70,14 @@ class Trial:
                 review: SubmitReview = Command("review.submitted", {**ballots[seat], "round": 1}, {})
                 take(review)
         return asked
+
+
+def reached(run: list[Trial], policy: Policy) -> Iterator[tuple[Outcome, bool | None]]:
+    """The rounds that a run would have under the policy with no person's help, each with whether it was good."""
+    for trial in run:
+        yield (outcome := trial.under(policy)), trial.good
+        if outcome.status != "rework":
+            return
 
 
 def loop_opening(policy: Policy) -> OpenRun:

@@ -93,7 +93,10 @@ def show(result: "Calibration") -> None:
     say()
     _promise(result)
     say(f"Accepts by itself: {_said(result.accepted)}. Of those, wrong: {_said(result.false_accepts)}.")
+    say(f"Of those that it rejects, vetoes included, wrong: {_said(result.false_rejects)}.")
     say(f"Left to people: {_said(result.left_to_people)}.")
+    if result.rejected_to_people.count:
+        say(f"Rejections that also go to people, for want of a task or a rework: {_said(result.rejected_to_people)}.")
     if result.calls and result.calls_if_stopping_early:
         saving = result.calls - result.calls_if_stopping_early >= 0.1 and not result.policy.stop_early
         tried = counted(result.call_rounds, "round")
@@ -138,7 +141,7 @@ def _labels(result: "Calibration") -> None:
     if result.more_labels:
         gain = "let it accept more by itself" if result.certified else "certify it"
         say(f"More labels: about {counted(result.more_labels, 'more annotated run')} might {gain}.")
-    elif whole.of and not result.notes:
+    elif whole.of and result.policy.scorecard and result.policy.scorecard.accept_at is not None:
         # A gain of a few rounds is luck.
         is_gaining = whole.count - half.count > max(0.01 * whole.of, 0.25 * whole.of**0.5)
         outlook = "More should still help" if is_gaining else "More would add little accuracy"

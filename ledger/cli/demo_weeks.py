@@ -1,4 +1,4 @@
-"""Eight made-up weeks of a coding swarm, whose reviewers differ in skill. The last two run under a learned policy."""
+"""Eight made-up weeks of a swarm whose reviewers differ in skill. The latest runs are under a learned policy."""
 
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -11,8 +11,8 @@ BUDGET = 0.05
 BY_MAJORITY = {"gate": "majority"}
 
 _EARLY, _LATE = 540, 180  # runs
-_BETWEEN_RUNS = timedelta(weeks=8) / (_EARLY + _LATE)
-_WAITING = 55  # Of the latest so many runs, nobody has looked at any.
+_WEEKS = timedelta(weeks=8)
+_WAITING = 36  # Of the latest so many runs, nobody has looked at any.
 
 
 class _Reviewer(NamedTuple):
@@ -43,6 +43,7 @@ class _Change(NamedTuple):
     right: str
     complaint: str
     criterion: str
+    cause: str
 
 
 _CHANGES = (
@@ -53,6 +54,7 @@ _CHANGES = (
         "    found = db.{thing}s.get(id={thing}_id, tenant=tenant)\n    return as_json(found)\n",
         "A bug in the lookup ignores the tenant, so anyone can read any {thing}.",
         "authorization",
+        "implementation",
     ),
     _Change(
         "Page through the {thing} list",
@@ -61,6 +63,7 @@ _CHANGES = (
         "    return rows.offset((page - 1) * size).limit(size)\n",
         "The spec counts pages from 1, so the first fifty {thing}s are never shown.",
         "correctness",
+        "requirement",
     ),
     _Change(
         "Retry a failed {thing} sync",
@@ -69,6 +72,25 @@ _CHANGES = (
         "            return send({thing}, key={thing}.id)\n    raise SyncFailed({thing}.id)\n",
         "No test covers a retry after a time-out, which would send the {thing} twice.",
         "idempotency",
+        "test",
+    ),
+    _Change(
+        "Cache {thing} lookups",
+        'def cached_{thing}({thing}_id):\n    """Kept for a minute, as the README says."""\n',
+        "    return cache.get({thing}_id, load_{thing}, seconds=3600)\n",
+        "    return cache.get({thing}_id, load_{thing}, seconds=60)\n",
+        "The README promises a minute, and a changed {thing} stays stale for an hour.",
+        "freshness",
+        "doc",
+    ),
+    _Change(
+        "Export each {thing} as CSV",
+        "def export_{thing}s(rows, out):\n    for row in rows:\n",
+        '        out.write(",".join(row) + "\\n")\n',
+        "        csv.writer(out).writerow(row)\n",
+        "A comma in a {thing}'s name shifts every later column.",
+        "correctness",
+        "implementation",
     ),
 )
 _PRAISE = ("It does what was asked.", "I traced the main path and found nothing wrong.", "Small, and easy to follow.")
@@ -77,10 +99,10 @@ _QUIBBLES = ("The docs do not say what an empty result means.", "I could not con
 
 def record_weeks(ledger: Ledger) -> None:
     """A run that is there already is left as it is."""
-    began, policy = datetime.now(UTC).replace(microsecond=0) - timedelta(weeks=8, hours=1), Policy()
+    began, policy = datetime.now(UTC).replace(microsecond=0) - _WEEKS, Policy()
     recorded = {run.run_id for run in ledger.runs()}
     for number in range(_EARLY + _LATE):
-        run = _Run(ledger, number, began + number * _BETWEEN_RUNS)
+        run = _Run(ledger, number, began + _WEEKS * (number / (_EARLY + _LATE)) ** 0.75)
         if run.id in recorded:
             continue
         if number == _EARLY:
@@ -96,6 +118,7 @@ class _Run:
         thing = self._random.choice(_THINGS[self._team])
         self._change = _Change(*(part.format(thing=thing) for part in self._random.choice(_CHANGES)))
         self._is_seen_to = number < _EARLY + _LATE - _WAITING
+        self._is_under_way = number >= _EARLY + _LATE - 2
         self._is_early = number < _EARLY
         self.id = f"{self._team}-{1001 + number}"
 
@@ -119,7 +142,7 @@ class _Run:
         while not truths or step.status == "rework":
             truths.append(chance() < (0.75 if truths else 0.62))
             step = self._round(len(truths), truths[-1])
-        if not self._is_seen_to and step.status == "human_review":
+        if not self._is_seen_to and step.status != "accepted":
             return
         if step.status == "human_review":
             reason = "I read the change, and it is sound." if truths[-1] else self._change.complaint
@@ -139,12 +162,16 @@ class _Run:
     def _round(self, round: int, is_good: bool) -> Any:
         change, chance = self._change, self._random.random
         draft = (
-            change.start + "    # Reworked after review.\n" * (round > 1) + (change.right if is_good else change.wrong)
+            f"# Revision {round}, after review.\n" * (round > 1)
+            + change.start
+            + (change.right if is_good else change.wrong)
         )
         self._tell("open_round", round, artifact=f"{self.id}@v{round}", panel=list(_PANEL), content=draft)
         step = self._tell("record_check", Check(criterion="unit-tests", passed=True), round=round)
         for name, reviewer in _PANEL.items():
             usage: Any = {"cost": reviewer.cost, "tokens": self._random.randint(900, 2400)}
+            if self._is_under_way and name == "test-bot":
+                break
             if chance() < (0.003 if self._is_seen_to else 0.03):
                 step = self._tell("record_review_error", name, "No answer in 60 s.", round=round, **usage)
                 continue
@@ -152,6 +179,9 @@ class _Run:
             said: Any = {"verdict": "pass", "summary": self._random.choice(_PRAISE)}
             if not passes:
                 said = {"verdict": "fail", "summary": self._random.choice(_QUIBBLES) if is_good else change.complaint}
+                if not is_good and name == "test-bot":
+                    said["summary"] = f"I wrote a test for {change.criterion}, and it fails on this draft."
+                said["root_cause"] = None if is_good else change.cause
                 if not is_good and name == "security-bot" and chance() < 0.3:
                     said["issues"] = [ReviewIssue(criterion=change.criterion, subject=change.complaint, task_id="code")]
             review = ReviewDecision(reviewer_agent_id=name, model=reviewer.model, **said, **usage)

@@ -13,7 +13,7 @@ from starlette.routing import Route
 from ledger.audit import inbox
 from ledger.audit.rendering import address
 from ledger.audit.scope import Scope
-from ledger.errors import InvalidInput, RunMoved
+from ledger.errors import EventsLost, InvalidInput, RunMoved
 from ledger.protocol.fields import check_id
 from ledger.web.access import person, require_own_form
 from ledger.web.api import call_as
@@ -27,6 +27,10 @@ _DONE = {"accept": "Accepted", "rework": "Sent back", "review_again": "Asked for
 _MOVED = (
     "This run changed while you were reading, so nothing was recorded. It is shown as it stands now, and what you "
     "typed is kept."
+)
+_LOST = (
+    "The database has lost some of this run's events, as after a failover or a restore, so nothing was recorded. "
+    "This is what is left. An objection may be missing from it."
 )
 
 
@@ -75,8 +79,11 @@ def _record(request: Request, method: str, arguments: Callable[[Form], Form], fo
     try:
         where = {"run_id": run_id, "round": _number(form, "round"), "as_of_seq": _number(form, "seq")}
         step = call_as(site, bearer, method, arguments(form) | where)
-    except InvalidInput as error:
+    except (InvalidInput, EventsLost) as error:
         problem = _MOVED if isinstance(error, RunMoved) else str(error)
+        if isinstance(error, EventsLost):  # They are about to see what is left, so the run may go on from there.
+            site.ledger.status(run_id)
+            problem = _LOST
         return run_page(request, run_id, label, not is_blind, status_of(error), problem=problem, typed=form)
     if method == "record_human_decision":
         request.session["flash"] = [_DONE[form["decision"]], run_id]

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from ledger.protocol.fields import ById, Many, Score, Text, Weight
 from ledger.protocol.model import Model
 
-Share = Annotated[float, Field(strict=True, gt=0, lt=1)]
+Share = Annotated[float, Field(strict=True, ge=1e-6, lt=1)]
 _Size = Annotated[int, Field(strict=True, ge=0)]
 
 

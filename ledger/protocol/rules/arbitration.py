@@ -99,15 +99,12 @@ class Tally:
             name = review["reviewer_agent_id"]
             size = float(strength(self._policy, name, 1, review["confidence"]))
             parts.append((size, f"{name}'s pass") if name in self.passes.reviewers else (-size, f"{name}'s fail"))
-        parts.sort(key=lambda part: -abs(part[0]))
-        if rest := parts[_NAMED:]:
-            parts[_NAMED:] = [(sum(size for size, _ in rest), f"{len(rest)} more")]
-        terms = ", ".join(f"{what} {size + 0.0:+.2f}" for size, what in [*parts, (card.bias, "the bias")])
-        bars = [
-            "nothing" if card.accept_at is None else f"{card.accept_at:+g} or more with a pass that has weight",
-            "nothing" if card.reject_at is None else f"{card.reject_at:+g} or less",
-        ]
-        return f"The score is {self.score:+.2f}, from {terms}. It accepts {bars[0]}, and rejects {bars[1]}"
+        largest = sorted((part for part in parts if part[0]), key=lambda part: -abs(part[0]))[:_NAMED]
+        rest = round((self.score or 0) - sum(size for size, _ in largest), 2)
+        terms = [f"{what} ({size:+.2f})" for size, what in [*largest, (rest, "all else")] if size]
+        needs = "nothing is accepted" if card.accept_at is None else f"accepting takes {card.accept_at:+.2f}"
+        needs += "" if self.passes.weight or card.accept_at is None else " and a pass that has weight"
+        return f"The score is {self.score:+.2f}{', from ' * bool(terms)}{', '.join(terms)}, where {needs}"
 
 
 def _strangers(reviews: Sequence[ReviewFacts], card: Scorecard) -> list[str]:

@@ -22,6 +22,7 @@ class Closing:
         self.tally = Tally(ballots, state.policy, state.rules)
         self.has_quorum = len(ballots) >= state.policy.min_reviewers
         self.failed_checks = round.failed_checks()
+        self._failed_criteria = list(dict.fromkeys(check.facts["criterion"] for check in self.failed_checks))
         self._missing_checks = state.missing_checks()
         self._missing = [seat for seat in round.panel if seat not in round.votes and seat not in skipped]
         self._resolved = state.issues.resolved_by(ballots, round.number, state.policy)
@@ -31,7 +32,7 @@ class Closing:
         named = [task for check in self.failed_checks for task in check.facts.get("affected_tasks", ())]
         return usable_targets(self._state, named + targets_of(self._ballots, self._state.rules))
 
-    def doubt_or_rejection(self) -> Reason | Literal["rejected"] | None:
+    def _doubt_or_rejection(self) -> Reason | Literal["rejected"] | None:
         """The first that applies. None accepts."""
         if self.failed_checks:
             return "rejected"
@@ -45,21 +46,17 @@ class Closing:
             return self.tally.result
         return self.doubt()
 
+    def outcome(self) -> tuple[Status, Reason | None, int | None]:
+        """With the number of blockers, if it rejects."""
+        if (doubt := self._doubt_or_rejection()) != "rejected":
+            return "human_review" if doubt else "accepted", doubt, None
+        criteria = {criterion for vote in self._ballots for criterion in vote.get("failed_criteria", ())}
+        blockers = len(self._failed_criteria) + len(self._open_blocking) + len(criteria)
+        return *_after_rejection(self._state, self.targets(), blockers), blockers
+
     def events(self) -> list[AnyEvent]:
         state, round = self._state, self._round
-        failed_checks = list(dict.fromkeys(check.facts["criterion"] for check in self.failed_checks))
-        targets: list[str] = []
-        blockers = None
-        status: Status
-        reason: Reason | None
-        if (doubt := self.doubt_or_rejection()) != "rejected":
-            status, reason = "human_review" if doubt else "accepted", doubt
-        else:
-            targets = self.targets()
-            criteria = {criterion for vote in self._ballots for criterion in vote.get("failed_criteria", ())}
-            blockers = len(failed_checks) + len(self._open_blocking) + len(criteria)
-            status, reason = _after_rejection(state, targets, blockers)
-
+        status, reason, blockers = self.outcome()
         closing = ClosingFacts(
             round=round.number,
             artifact=round.artifact,
@@ -69,7 +66,7 @@ class Closing:
             review_seqs=[seq for seq, _ in round.votes.values()],
             missing_reviewers=self._missing,
             skipped_reviewers=list(self._skipped),
-            failed_checks=failed_checks,
+            failed_checks=self._failed_criteria,
             missing_checks=self._missing_checks,
             resolved_issue_ids=self._resolved,
             blockers=blockers,
@@ -83,7 +80,7 @@ class Closing:
         events: list[AnyEvent] = [*split, closed]
         if status == "rework":
             reviews = [review for _, review in round.votes.values()]
-            events += rework_after_vote(state, targets, reviews, self.failed_checks, bool(split))
+            events += rework_after_vote(state, self.targets(), reviews, self.failed_checks, bool(split))
         return events
 
     def _disagreement(self) -> list[Disagreed]:

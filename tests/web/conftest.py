@@ -1,0 +1,53 @@
+from contextlib import closing
+
+import httpx
+import pytest
+
+from benchmarks.serving import served
+from ledger.store import credentials
+from ledger.store.database import Database
+from tests.support import failed, passed
+
+
+@pytest.fixture
+def address(url):
+    """Of a server on an empty ledger."""
+    with served(url) as link:
+        yield link.partition("/sign-in")[0]
+
+
+@pytest.fixture
+def token(url):
+    with closing(Database(url)) as database:
+        yield lambda role, name=None: credentials.new_token(database, name or role, role)
+
+
+@pytest.fixture
+def call(address, token):
+    """`call("approver").post(…)` is a request with a new token of that role."""
+    clients = []
+
+    def client(role=None, name=None):
+        headers = {"Authorization": f"Bearer {token(role, name)}"} if role else {}
+        clients.append(httpx.Client(base_url=address, headers=headers, timeout=60))
+        return clients[-1]
+
+    yield client
+    for one in clients:
+        one.close()
+
+
+@pytest.fixture
+def waiting(ledger):
+    """Makes a run of two rounds that waits for a person."""
+
+    def make(run_id, text="Needs a test.", **terms):
+        ledger.open_run(run_id, objective=text, tasks={"api": "coder", "docs": "writer"}, **terms)
+        for round, review in enumerate((failed("b", "api", summary=text), failed("b", summary=text)), 1):
+            ledger.open_round(run_id, round, artifact=f"v{round}", panel=["a", "b"], content=f"{text}\nreturn {round}")
+            ledger.submit_review(run_id, passed("a"), round=round)
+            step = ledger.submit_review(run_id, review, round=round)
+        assert step.status == "human_review"
+        return step
+
+    return make

@@ -1,0 +1,187 @@
+"""The pages, in a real browser."""
+
+import html
+import re
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from ledger import Policy
+from ledger.cli import demo_weeks
+from tests.support import column, failed, passed, program, sql, tamper
+from tests.test_report import MARKUP
+
+DECISIONS = "SELECT run_id, decision, decided_by, reason, targets FROM ledger.human_decisions ORDER BY recorded_at"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = program("chromium", "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser, address, token):
+    """Signed in as an approver. Nothing that it loads may break the security policy, or come from elsewhere."""
+    page, faults = browser.new_page(base_url=address), []
+    page.on("pageerror", faults.append)
+    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
+    page.goto("/")
+    page.get_by_label("Your token").fill(token("approver", "lead"))
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("Inbox")
+    yield page
+    page.close()
+    assert faults == []
+
+
+def arrive(page, heading):
+    expect(page.locator("h1")).to_have_text(heading)
+    page.wait_for_load_state()
+
+
+def test_the_inbox_is_worked_through_by_keyboard(page, waiting, url):
+    expect(page.locator("main")).to_contain_text("holds no run yet")
+    for run_id in ("a/../b#1", "second", "third", "fourth"):
+        waiting(run_id, labels={"team": "x"})
+    waiting("other-team")
+    expect(page.locator("[data-row]")).to_have_count(5, timeout=20_000)  # with no reload
+    expect(page.locator("[data-row]").first).to_contain_text("no task of this run was named for rework")
+    page.goto("/?label=team=x")
+    page.keyboard.press("j")
+    page.keyboard.press("Enter")
+    arrive(page, "a/../b#1")
+    assert page.locator(".diff mark").all_inner_texts() == ["1", "2"]
+    for key, following in (("a", "second"), ("s", "third"), ("r", "fourth"), ("x", "Inbox")):
+        if key == "s":
+            page.get_by_label("docs").press("Space")
+            page.keyboard.press("Enter")  # It must not press Accept.
+            page.keyboard.press("Escape")
+        page.keyboard.press(key)
+        page.keyboard.type("as read")
+        page.keyboard.press("Control+Enter")
+        arrive(page, following)
+    expect(page.locator("main")).to_contain_text("Nothing waits for a person with this label")
+    assert sql(url, DECISIONS) == [
+        ("a/../b#1", "accept", "lead", "as read", []),
+        ("second", "rework", "lead", "as read", ["docs"]),
+        ("third", "review_again", "lead", "as read", []),
+        ("fourth", "reject", "lead", "as read", []),
+    ]
+
+
+@pytest.mark.parametrize("is_decided", [False, True])
+def test_a_run_that_moved_records_nothing_and_keeps_the_reason(page, waiting, ledger, url, is_decided):
+    waiting("r")
+    page.goto("/run?id=r")
+    page.get_by_label("Reason").first.fill("My reason.")
+    ledger.submit_review("r", failed("late", summary="It leaks."), round=2)
+    if is_decided:
+        ledger.record_human_decision("r", "reject", by="another", reason="No.", round=2)
+    page.get_by_role("button", name="Accept").click()
+    expect(page.get_by_role("alert")).to_contain_text("nothing was recorded")
+    expect(page.locator("textarea").first).to_have_value("My reason.")
+    expect(page.locator("main")).to_contain_text("It leaks.")
+    assert column(url, "SELECT decided_by FROM ledger.human_decisions") == ["another"] * is_decided
+    if not is_decided:
+        page.get_by_role("button", name="Accept").dblclick()
+        arrive(page, "Inbox")
+        assert sql(url, DECISIONS) == [("r", "accept", "lead", "My reason.", [])]
+
+
+def test_annotating_and_correcting_a_cause(page, waiting, url):
+    waiting("r")
+    page.goto("/run?id=r")
+    page.keyboard.press("l")
+    page.get_by_label("right verdict").select_option("fail")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("status")).to_contain_text("Annotated")
+    page.get_by_text("Correct the cause").click()
+    page.locator("[name=cause]").select_option("doc")
+    page.get_by_label("Why").fill("The guide was wrong.")
+    page.get_by_role("button", name="Save the correction").click()
+    expect(page.get_by_role("status")).to_contain_text("Corrected")
+    assert sql(url, "SELECT round, verdict, annotated_by FROM ledger.annotations") == [(2, "fail", "lead")]
+    assert sql(url, "SELECT root_cause, basis FROM ledger.rework_attributions") == [("doc", "human")]
+
+
+def test_a_spot_check_hides_the_votes_until_it_is_labelled(page, ledger):
+    ledger.open_run("r", policy=Policy(spot_check=1))
+    ledger.open_round("r", 1, panel=["first-bot", "second-bot"], content="The draft.")
+    for name in ("first-bot", "second-bot"):
+        ledger.submit_review("r", passed(name))
+    page.reload()
+    assert "accepted" not in page.content()
+    page.locator("#spot-checks a").click()
+    arrive(page, "r")
+    assert ("The draft." in page.content(), re.findall("first-bot|accepted", page.content())) == (True, [])
+    page.keyboard.press("f")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("main")).to_contain_text("No spot check waits")
+    page.goto("/run?id=r")
+    expect(page.locator("main")).to_contain_text("wrong in hindsight")
+    expect(page.locator(".vote")).to_have_count(2)
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (360, "dark")])
+def test_hostile_text_stays_text_and_every_page_fits_and_is_labelled(page, waiting, ledger, url, width, scheme):
+    waiting(MARKUP, MARKUP + "x" * 500, labels={MARKUP: MARKUP})
+    ledger.submit_review("other", passed(MARKUP, model=MARKUP))
+    ledger.record_release("other", MARKUP)
+    tamper(url, "UPDATE ledger.events SET prose = NULL WHERE seq = 2")
+    page.set_viewport_size({"width": width, "height": 800})
+    page.emulate_media(color_scheme=scheme)
+    page.reload()
+    for path in (
+        "/",
+        page.locator("[data-row]").get_attribute("href"),
+        "/search",
+        "/overview",
+        "/reviewers",
+        "/integrity",
+    ):
+        page.goto(path)
+        assert MARKUP in page.inner_text("main"), path
+        assert (page.locator("main script, main img").count(), page.locator("h1").count()) == (0, 1)
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
+        assert page.evaluate(
+            "[...document.querySelectorAll('input, select, textarea')].every(f => f.labels?.length !== 0)"
+        )
+    assert "The record was altered" in page.inner_text("main")
+    assert (page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(15, 19, 26)") == (scheme == "dark")
+
+
+def test_every_number_leads_to_that_many_runs(call, ledger, monkeypatch):
+    monkeypatch.setattr(demo_weeks, "_EARLY", 60)
+    monkeypatch.setattr(demo_weeks, "_LATE", 40)
+    demo_weeks.record_weeks(ledger)
+    client = call("auditor")
+
+    def found(path):
+        text = client.get(html.unescape(path)).raise_for_status().text
+        older = re.search(r'href="([^"]*)" data-key="n"', text)
+        return text.count("data-row") + (found(older[1]) if older else 0)
+
+    for query in ("", "?label=team=payments"):
+        links = re.findall(
+            r'href="(/search\?[^"]*)">([\d,]+)(?: runs?| releases?)?<', client.get(f"/overview{query}").text
+        )
+        of_runs = {
+            path: int(number) for path, number in links if "cause=" not in path
+        }  # One run may have several reworks.
+        assert {path: found(path) for path in of_runs} == of_runs
+        assert len(of_runs) > 10
+    links = set(re.findall(r'href="(/search\?[^"]*)">([\d.]+)', client.get("/reviewers").text))
+    assert {bool(found(path)) == bool(float(number)) for path, number in links} == {True}
+    run_ids = [run.run_id for run in ledger.runs()]
+    queries = {
+        "q=MENTS-10": sum("ments-10" in run_id for run_id in run_ids),
+        f"q={run_ids[-1]}@v": 1,
+        "to=2001-12-31": 0,
+    }
+    assert {query: found(f"/search?{query}") for query in queries} == queries
+    assert {client.get(f"/search?{bad}").status_code for bad in ("status=x", "from=x", "q=%00", "to=9999-12-31")} == {
+        422
+    }
