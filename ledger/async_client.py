@@ -83,7 +83,7 @@ class AsyncCommands:
     reattribute = _on_the_loop(Commands.reattribute)
     redact = _on_the_loop(Commands.redact)
     status = _on_the_loop(Commands.status)
-    _look = _on_the_loop(Commands._look)
+    _status_keeping_loss = _on_the_loop(Commands._status_keeping_loss)
     replay = _on_the_loop(Commands.replay)
     subscribe = _on_the_loop(Commands.subscribe)
     unsubscribe = _on_the_loop(Commands.unsubscribe)

@@ -225,8 +225,8 @@ class Commands:
         """The run as it stands, without writing. This is how to resume after a crash."""
         return self._executor.status(check_id("run_id", run_id))
 
-    def _look(self, run_id: str) -> Step:
-        """`status` for the loop, which must not accept a loss on its user's behalf."""
+    def _status_keeping_loss(self, run_id: str) -> Step:
+        """`status` for the loop and for onlookers, who must not accept a loss on the orchestrator's behalf."""
         return self._executor.status(check_id("run_id", run_id), by_user=False)
 
     def replay(self, run_id: str) -> Replay:

@@ -75,9 +75,9 @@ def alchemy_url(url):
 
 
 def public_data(name):
-    path = ROOT.parent / "shared" / "data" / name
+    path = Path(os.environ.get("LEDGER_DATA", ROOT.parent / "shared" / "data"), name)
     if not path.exists():
-        pytest.skip("the public data is not beside this checkout")
+        pytest.skip("set LEDGER_DATA to the folder of the public data")
     return path
 
 

@@ -15,7 +15,7 @@ def test_a_script_records_a_run_from_its_opening_to_its_release(cli, url, tmp_pa
         return json.loads(done.stdout)
 
     (tmp_path / "p.toml").write_text("require_human = true")
-    step("open", "r", "--task", "api=coder", "--label", "team=x", "--policy", tmp_path / "p.toml")
+    step("open", "r", "--task", "api=coder", "--task", "docs", "--label", "team=x", "--policy", tmp_path / "p.toml")
     step("round", "r", 1, "--panel", "a", "--panel", "b", "--occurred-at", "2020-01-01T00:00Z")
     step("check", "r", "lint", "PASS", "--detail", "Clean.")
     step("submit", "r", text='{"reviewer_agent_id": "a", "verdict": "pass", "weight": 2}')

@@ -1,9 +1,12 @@
 """The report, in a real browser."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from playwright.sync_api import sync_playwright
 
 from ledger import ReviewIssue
+from ledger.audit.drafts import changes
 from ledger.cli.demo_history import record_history
 from tests.support import failed, passed, program
 
@@ -53,3 +56,18 @@ def test_reports_show_the_history_and_keep_hostile_and_chinese_text_as_text(ledg
     assert page.locator(".heat tbody td").count() == 27 * 27
     assert page.locator(".heat").bounding_box()["width"] <= page.locator("main").bounding_box()["width"]
     assert MARKUP in page.inner_text("main")
+
+
+@given(*[st.lists(st.sampled_from(["a", "b", " ", "\n", "\n", "\r", "\u2028", "好"]), max_size=40).map("".join)] * 2)
+def test_a_change_of_the_draft_shows_all_that_was_removed_and_added(before, after):
+    lines = changes(before, after)
+    assert bool(lines) == (before != after)
+    if lines and all(line.kind != "skipped" for line in lines):
+        for text, other in ((before, "added"), (after, "removed")):
+            assert "\n".join("".join(part for _, part in line.parts) for line in lines if line.kind != other) == text
+
+
+def test_a_small_change_of_a_long_draft_is_shown_alone():
+    long = "".join(f"line {number}\n" for number in range(9000))
+    kinds = [line.kind for line in changes(long, long.replace("line 4000\n", "line four\n"))]
+    assert kinds == ["skipped", *["same"] * 3, "removed", "added", *["same"] * 3, "skipped"]

@@ -1,44 +1,67 @@
 """How a draft changed from one round to the next."""
 
 import re
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
+from operator import eq
 from typing import Literal, NamedTuple
 
-_MOST_PIECES = 1500  # lines, or words and gaps. Comparing is quadratic.
-_CONTEXT = 3
+_CONTEXT = 3  # lines
+# Comparing can be cubic, so past these it says only that all between the common start and end has changed.
+_MOST_LINES, _MOST_WORDS = 1500, 120
+_MOST_MARKED = 30  # changes whose words are compared
+
+_words = re.compile(r"[A-Za-z0-9_]+|\s|.").findall
+
+Parts = list[tuple[bool, str]]  # each with whether it is what changed
 
 
 class Line(NamedTuple):
     kind: Literal["same", "removed", "added", "skipped"]
-    parts: list[tuple[bool, str]]  # each with whether it is what changed
+    parts: Parts
 
 
-def changes(before: str, after: str) -> list[Line] | None:
-    """None if they are too long to compare."""
-    old, new = before.splitlines(), after.splitlines()
-    if max(len(old), len(new)) > _MOST_PIECES:
-        return None
+def _common_start(old: list[str], new: list[str]) -> int:
+    return sum(takewhile(bool, map(eq, old, new)))
+
+
+def _pairs(old: list[str], new: list[str], most: int) -> Iterator[tuple[Sequence[str], Sequence[str]]]:
+    """Stretches of the two that belong together, equal or not."""
+    start = _common_start(old, new)
+    end = _common_start(old[start:][::-1], new[start:][::-1])
+    before, after = old[start : len(old) - end], new[start : len(new) - end]
+    yield old[:start], new[:start]
+    if max(len(before), len(after)) > most:
+        yield before, after
+    else:
+        for _, *bounds in SequenceMatcher(None, before, after).get_opcodes():
+            yield before[bounds[0] : bounds[1]], after[bounds[2] : bounds[3]]
+    yield old[len(old) - end :], new[len(new) - end :]
+
+
+def changes(before: str, after: str) -> list[Line]:
+    """Empty only if they are equal. A line ends at a line feed alone, so that any other break shows as a change."""
+    stretches = [pair for pair in _pairs(before.split("\n"), after.split("\n"), _MOST_LINES) if any(pair)]
     lines: list[Line] = []
-    room = _MOST_PIECES
-    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT):
-        lines += [Line("skipped", [])] if group[0][1] else []
-        for tag, start, end, new_start, new_end in group:
-            if tag == "equal":
-                lines += (Line("same", [(False, line)]) for line in old[start:end])
-                continue
-            sides = [
-                re.findall(r"[A-Za-z0-9_]+|\s|.", "\n".join(part)) for part in (old[start:end], new[new_start:new_end])
-            ]
-            room -= (size := max(map(len, sides)))
-            marked = _marked(*sides) if room >= 0 else [[(False, "".join(side))] for side in sides]
-            room += size * (room < 0)
-            lines += [Line("removed", marked[0])] * (end > start) + [Line("added", marked[1])] * (new_end > new_start)
+    for place, (old, new) in enumerate(stretches if before != after else ()):
+        if old == new:
+            lines += _context(old, follows=place > 0, precedes=place < len(stretches) - 1)
+            continue
+        texts = "\n".join(old), "\n".join(new)
+        sides = _marked(*texts) if old and new and place < 2 * _MOST_MARKED else [[(False, text)] for text in texts]
+        lines += [Line("removed", sides[0])] * bool(old) + [Line("added", sides[1])] * bool(new)
     return lines
 
 
-def _marked(old: list[str], new: list[str]) -> list[list[tuple[bool, str]]]:
-    sides: list[list[tuple[bool, str]]] = [[], []]
-    for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=len(old) > 400).get_opcodes():
-        for side, words in zip(sides, (old[start:end], new[new_start:new_end]), strict=True):
-            side += [(tag != "equal" and bool(old and new), "".join(words))] * bool(words)
-    return sides
+def _context(same: Sequence[str], follows: bool, precedes: bool) -> list[Line]:
+    lines = [Line("same", [(False, line)]) for line in same]
+    first, last = _CONTEXT * follows, _CONTEXT * precedes
+    return (
+        lines if len(lines) <= first + last + 1 else [*lines[:first], Line("skipped", []), *lines[len(lines) - last :]]
+    )
+
+
+def _marked(before: str, after: str) -> list[Parts]:
+    pairs = list(_pairs(_words(before), _words(after), _MOST_WORDS))
+    return [[(pair[0] != pair[1], "".join(pair[side])) for pair in pairs if pair[side]] for side in (0, 1)]

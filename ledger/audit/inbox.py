@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ledger.audit.overview import named_rows
+from ledger.audit.queries import WHEN, named_rows
 from ledger.audit.scope import Scope
 from ledger.audit.search import summaries
 from ledger.store.session import Session
@@ -28,24 +28,33 @@ class Queue(NamedTuple):
 
 def queue(session: Session, name: str, scope: Scope, start: int = 0) -> Queue:
     order = f"ORDER BY occurred_at, run_id LIMIT {SHOWN} OFFSET {start:d}"
-    rest = f"FROM ({_QUEUES[name]}) AS queued WHERE {scope.holds} {order}"
-    found = named_rows(
-        session, ("run_id", "least(occurred_at, '9998-12-31') AS since", "count(*) OVER () AS total"), rest
-    )
+    rest = f"FROM ({_QUEUES[name]}) AS queued WHERE {scope.by_own_date} {order}"
+    found = named_rows(session, ("run_id", f"{WHEN} AS since", "count(*) OVER () AS total"), rest)
     if start and not found:
         return queue(session, name, scope)
     about = summaries(session, [row["run_id"] for row in found])
     return Queue(found[0]["total"] if found else 0, [run | row for run, row in zip(about, found, strict=True)])
 
 
+def unlabelled(session: Session, runs: list[dict[str, Any]]) -> set[str]:
+    """Those of these runs that are spot checks, and wait for their label."""
+    among = f"SELECT run_id FROM ({_LABELS}) AS queued WHERE run_id = ANY (CAST($1 AS text[]))"
+    return {run_id for (run_id,) in session.rows(among, [[run["run_id"] for run in runs]])}
+
+
 def next_in(session: Session, name: str, scope: Scope, run_id: str) -> str | None:
     """The run that began to wait after this one did, or else the oldest."""
-    ours = "SELECT max(occurred_at) FROM ledger_private.status_changes WHERE run_id = $1 AND status = 'human_review'"
-    since = ours if name == "decisions" else "SELECT occurred_at FROM ledger.spot_checks WHERE run_id = $1"
+    began = (
+        "ledger_private.status_changes WHERE status = 'human_review' AND"
+        if name == "decisions"
+        else "ledger.spot_checks WHERE"
+    )
+    [(since,)] = session.rows(f"SELECT CAST(max(occurred_at) AS text) FROM {began} run_id = $1", [run_id])
     found = session.rows(
-        f"""SELECT run_id FROM ({_QUEUES[name]}) AS queued WHERE {scope.holds} AND run_id <> $1
-            ORDER BY (occurred_at, run_id) < (({since}), $1), occurred_at, run_id LIMIT 1""",
-        [run_id],
+        f"""SELECT run_id FROM ({_QUEUES[name]}) AS queued WHERE {scope.by_own_date} AND run_id <> $1
+            ORDER BY (occurred_at, run_id) < (CAST(CAST($2 AS text) AS timestamptz), $1), occurred_at, run_id
+            LIMIT 1""",
+        (run_id, since),
     )
     return found[0][0] if found else None
 

@@ -1,9 +1,9 @@
 """The figures on a whole ledger, or on a part of it."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
+from ledger.audit.queries import FLAGGED, IS_LISTED, STATUS, WHEN, exceptions_in, named_rows, runs_with_status
 from ledger.audit.scope import Scope
 from ledger.audit.trends import Calendar, Day
 from ledger.protocol.models.categories import ReworkCategory
@@ -11,7 +11,7 @@ from ledger.store.session import Session
 
 _REVIEWERS = 30
 LISTED = 100  # exceptions
-_DAY = "CAST(least(greatest(occurred_at, 'epoch'), '9998-12-31') AT TIME ZONE 'UTC' AS date)"
+_DAY = f"CAST({WHEN} AT TIME ZONE 'UTC' AS date)"
 _REVIEWER = (
     "reviewer_agent_id", "reviews", "pass_rate", "annotated", "correct", "accuracy", "accuracy_low", "accuracy_high",
     "should_fail", "false_accepts", "false_accept_rate", "false_accept_low", "false_accept_high", "should_pass",
@@ -28,13 +28,8 @@ _PANEL = (
 )  # fmt: skip
 
 
-def named_rows(session: Session, columns: Sequence[str], rest: str, params: Sequence[Any] = ()) -> list[dict[str, Any]]:
-    names = [column.rpartition(" AS ")[2] for column in columns]
-    return [dict(zip(names, row, strict=True)) for row in session.rows(f"SELECT {', '.join(columns)} {rest}", params)]
-
-
 def _by_day(session: Session, scope: Scope, kind: str, rows: str) -> list[Day]:
-    return session.rows(f"SELECT {_DAY}, {kind}, count(*) FROM {rows} WHERE {scope.holds} GROUP BY 1, 2")
+    return session.rows(f"SELECT {_DAY}, {kind}, count(*) FROM {rows} WHERE {scope.by_own_date} GROUP BY 1, 2")
 
 
 def _total(days: list[Day]) -> Counter[str]:
@@ -44,37 +39,24 @@ def _total(days: list[Day]) -> Counter[str]:
     return total
 
 
-def exceptions_in(scope: Scope) -> str:
-    """A FROM and a WHERE: those that arose in the scope, and those behind what shipped in it."""
-    shipped = f"OR run_id IN (SELECT run_id FROM ledger_private.releases WHERE {scope.holds})" if scope else ""
-    return f"FROM ledger.acceptance_exceptions WHERE ({scope.holds} {shipped})"
-
-
 def activity(session: Session, scope: Scope, listed: int | None) -> dict[str, Any]:
     """Runs, releases, exceptions and rework, each by its own date."""
-    runs = _by_day(
-        session,
-        scope,
-        "coalesce(status, 'reviewing')",
-        """ledger_private.runs LEFT JOIN (
-            SELECT DISTINCT ON (run_id) run_id, status FROM ledger_private.status_changes ORDER BY run_id DESC, seq DESC
-        ) AS latest USING (run_id)""",
-    )
+    runs = _by_day(session, scope, STATUS, runs_with_status())
     releases = _by_day(
         session,
         scope,
         "CASE WHEN flagged THEN 'unclean' WHEN matches_accepted THEN 'clean' ELSE 'unmatched' END",
-        """ledger_private.releases LEFT JOIN (
-            SELECT DISTINCT run_id, true AS flagged FROM ledger.acceptance_exceptions WHERE kind <> 'outweighed'
-        ) AS flags USING (run_id)""",
+        # Citus joins these only if each is read by itself.
+        f"""(SELECT * FROM ledger_private.releases OFFSET 0) AS releases
+            LEFT JOIN (SELECT run_id, true AS flagged FROM ({FLAGGED}) AS runs OFFSET 0) AS flags USING (run_id)""",
     )
     rework = _by_day(session, scope, "root_cause", "ledger.rework_attributions")
     calendar = Calendar(day for day, _, _ in runs + releases + rework)
     exceptions = session.rows(
         f"""WITH found AS MATERIALIZED (SELECT run_id, kind, detail, occurred_at {exceptions_in(scope)})
             SELECT NULL, kind, NULL, NULL, count(DISTINCT run_id), count(*) FROM found GROUP BY kind UNION ALL (
-                SELECT run_id, kind, detail, least(greatest(occurred_at, 'epoch'), '9998-12-31'), NULL, NULL FROM found
-                WHERE kind <> 'outweighed' ORDER BY occurred_at DESC, run_id, kind LIMIT {listed or "ALL"}
+                SELECT run_id, kind, detail, {WHEN}, NULL, NULL FROM found
+                WHERE {IS_LISTED} ORDER BY occurred_at DESC, run_id, kind LIMIT {listed or "ALL"}
             ) ORDER BY 5 DESC, 4 DESC, 1, 2"""
     )
     return {
@@ -89,7 +71,7 @@ def activity(session: Session, scope: Scope, listed: int | None) -> dict[str, An
         "rework": calendar.periods(rework),
         "exception_counts": [(row[1], *row[4:]) for row in exceptions if row[4]],
         "exceptions": [row[:4] for row in exceptions if not row[4]],
-        "spent": named_rows(session, _SPENT, f"FROM ledger_private.calls WHERE {scope.opened}")[0],
+        "spent": named_rows(session, _SPENT, f"FROM ledger_private.calls WHERE {scope.by_opening}")[0],
         "guarantees": named_rows(session, _GUARANTEE, "FROM ledger.guarantees ORDER BY last_used DESC LIMIT 20"),
     }
 

@@ -30,13 +30,13 @@ class Scope:
             raise InvalidInput("since and until should be in the years 2 to 9998. Leave one out for no bound.")
         if since and until and since >= until:
             raise InvalidInput(f"since is {since.isoformat()}, which is not before until. No time lies between.")
-        RunTerms(labels=self.labels)
+        object.__setattr__(self, "labels", RunTerms(labels=self.labels).labels)  # as they would be stored
 
     def __bool__(self) -> bool:
         return bool(self.since or self.until or self.labels)
 
     @property
-    def holds(self) -> str:
+    def by_own_date(self) -> str:
         """A condition on rows with a run_id and an occurred_at. Each is in the scope by its own date."""
         return self._dated + f" AND {_among(self._labelled)}" * bool(self.labels)
 
@@ -46,7 +46,7 @@ class Scope:
         return self._dated + f" AND {self._labelled}" * bool(self.labels)
 
     @property
-    def opened(self) -> str:
+    def by_opening(self) -> str:
         """A condition on rows with a run_id: that run is in the scope."""
         return _among(self.of_runs) if self else "true"
 
@@ -67,7 +67,7 @@ class Scope:
         select = file.sql.partition(f"VIEW ledger.{name} AS\n")[2].partition(";\n")[0]
         relation = r"ledger_private\.(\w+)\b(?!\()"
         narrowed = ", ".join(
-            f"{table} AS (SELECT * FROM ledger_private.{table} WHERE {self.opened})"
+            f"{table} AS (SELECT * FROM ledger_private.{table} WHERE {self.by_opening})"
             for table in dict.fromkeys(re.findall(relation, select))
         )
         return "(WITH {}\n{}\n) AS {}".format(narrowed, re.sub(relation, r"\1", select), name)

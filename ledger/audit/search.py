@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
-from ledger.audit.overview import exceptions_in, named_rows
+from ledger.audit.queries import FLAGGED, IS_LISTED, STATUS, WHEN, exceptions_in, named_rows, runs_with_status
 from ledger.audit.scope import Scope
 from ledger.audit.wording import EXCEPTIONS
 from ledger.errors import InvalidInput
@@ -15,9 +15,8 @@ from ledger.store.session import Session
 PAGE = 25
 
 _NEWEST = 600  # A filter that is common fills a page from these, and need not be run over the whole ledger.
-_FLAGGED = "SELECT run_id FROM ledger.acceptance_exceptions WHERE kind <> 'outweighed' AND {within}"
+_FLAGGED = f"{FLAGGED} AND {{within}}"
 _IS_CLEAR = f"NOT EXISTS (SELECT FROM ({_FLAGGED}) AS flagged WHERE run_id = releases.run_id)"
-_OPENED = "least(occurred_at, '9998-12-31') AS opened"
 _ERRORS = "SELECT run_id FROM ledger_private.review_errors WHERE {who}"
 _JUDGED = "SELECT run_id FROM ledger_private.judged_votes WHERE {who} AND"
 _VOTES = {
@@ -95,30 +94,24 @@ class Search:
         return f'CAST(${len(self._params)} AS text) COLLATE "C"'
 
     def _filters(self) -> list[str]:
-        wanted, dated, filters = self.wanted, self.scope.holds, []
+        wanted, dated, filters = self.wanted, self.scope.by_own_date, []
         if "q" in wanted:
             text = self._text(wanted["q"])
-            named = (
-                f"SELECT run_id FROM ledger_private.runs WHERE strpos(lower(run_id), lower({text})) > 0 AND {{within}}"
-            )
+            pattern = self._text(_in_any_case(wanted["q"]))
+            named = f"SELECT run_id FROM ledger_private.runs WHERE run_id ~ {pattern} AND {{within}}"
             artifacts = (
                 f"SELECT run_id FROM ledger_private.{table} WHERE starts_with(artifact, {text}) AND {{within}}"
                 for table in ("rounds", "verdicts", "releases")
             )
             filters.append(" UNION ALL ".join((named, *artifacts)))
         if "status" in wanted:
-            filters.append(
-                f"""SELECT run_id FROM ledger_private.runs LEFT JOIN (
-                    SELECT DISTINCT ON (run_id) run_id, status FROM ledger_private.status_changes WHERE {{within}}
-                    ORDER BY run_id DESC, seq DESC
-                ) AS latest USING (run_id)
-                WHERE coalesce(status, 'reviewing') = {self._text(wanted["status"])} AND {{within}}"""
-            )
+            runs, status = runs_with_status("{within}"), self._text(wanted["status"])
+            filters.append(f"SELECT run_id FROM {runs} WHERE {STATUS} = {status} AND {{within}}")
         if wanted.keys() & {"reviewer", "vote"}:
             who = f"reviewer_agent_id = {self._text(wanted['reviewer'])} AND " if "reviewer" in wanted else ""
             filters.append(_VOTES[wanted.get("vote", "any")].replace("{who}", who + "{within}"))
         if kind := wanted.get("kind"):
-            which = "kind <> 'outweighed'" if kind == "any" else f"kind = '{kind}'"
+            which = IS_LISTED if kind == "any" else f"kind = '{kind}'"
             filters.append(f"SELECT run_id {exceptions_in(self.scope)} AND {which} AND {{within}}")
         if shipped := wanted.get("shipped"):
             filters.append(
@@ -135,9 +128,23 @@ class Search:
         return filters
 
 
+def _in_any_case(text: str) -> str:
+    """A pattern. Ids sort by their bytes, so PostgreSQL knows the case of ASCII letters alone."""
+    cases = ({one for one in (letter, letter.lower(), letter.upper()) if len(one) == 1} for letter in text)
+    return "".join("[{}]".format("".join(f"\\U{ord(one):08x}" for one in sorted(spelt))) for spelt in cases)
+
+
 def summaries(session: Session, run_ids: list[str]) -> list[dict[str, Any]]:
     """In the order given."""
-    columns = ("run_id", "status", "reason", "round", "left(objective, 200) AS objective", "labels", _OPENED)
+    columns = (
+        "run_id",
+        "status",
+        "reason",
+        "round",
+        "left(objective, 200) AS objective",
+        "labels",
+        f"{WHEN} AS opened",
+    )
     rest = "FROM ledger.runs WHERE run_id = ANY (CAST($1 AS text[]))"
     found = {row["run_id"]: row for row in named_rows(session, columns, rest, [run_ids])}
     return [found[run_id] for run_id in run_ids]

@@ -112,7 +112,7 @@ def summed(change: Change, parts: Iterable[Partial]) -> WhatIf:
         raise InvalidInput(f"Reviewer {min(unmet)!r} took no part in these runs. ledger.reviewer_stats lists the ids.")
     for name, method in (("weights", "weighted"), ("scorecard", "learned")):
         if whole.methods and method not in whole.methods and (idle := change.policy.get(name)):
-            Policy(method=cast(Method, min(whole.methods)), **{name: idle}).require_weights_used()
+            Policy(method=cast(Method, min(whole.methods)), **{name: idle}).require_method_fits()
     effects = [flip.effect for flip in whole.flips]
     before, after = (_accuracy(whole.judged, side) for side in (1, 2))
     return WhatIf(whole.runs, effects.count("better"), effects.count("worse"), tuple(whole.flips), before, after)

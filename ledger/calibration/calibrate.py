@@ -22,6 +22,8 @@ from ledger.protocol.models.scorecard import FittedOn, Scorecard
 from ledger.store.session import Session
 
 _FOLDS = 5
+_CERTIFYING = 2 / 3  # of the runs
+_COVERED = 0.2  # of those, by the strictest threshold that is tried
 _TRIED_RUNS = 5000  # The real rules take a while, and more would sharpen no figure by much.
 _OUT_OF_REACH = (
     "Even its surest acceptances were wrong more often than {:g}% of the time, or there were hardly any. More labels "
@@ -34,7 +36,7 @@ def calibrate(
     session: Session, base: Policy | None, max_false_accept: float | None, confidence: float, scope: Scope
 ) -> Calibration:
     require("base", base := Policy() if base is None else base, Policy)
-    Scorecard(max_false_accept=max_false_accept, confidence=confidence or 0)
+    Scorecard(max_false_accept=max_false_accept, confidence=confidence or 0)  # It checks them.
     history = load(session, scope, base)
     if not history.run_ids:
         raise InvalidInput(
@@ -117,7 +119,7 @@ class _Study:
         is_by_spot_checks = sample.is_of_spot_checks and not sample.unfairness
         fair = np.unique(self._run_of[self._history.is_spot_check] if is_by_spot_checks else self._run_of)
         # A third of all is for the fit, and runs outside the fair sample can serve for that.
-        most = min(math.ceil(len(self._runs) * 2 / 3), max(_TRIED_RUNS, math.ceil(20 * budget.fewest)))
+        most = min(math.ceil(len(self._runs) * _CERTIFYING), max(_TRIED_RUNS, math.ceil(20 * budget.fewest)))
         held = np.isin(self._run_of, fair[:most])
         fitted, runs = self._fit(~held), self._trials(held)
         with_thresholds = partial(
@@ -127,11 +129,13 @@ class _Study:
         if sample.unfairness:
             self._notes.append(sample.unfairness)
         elif not self._may_decide:
-            more = max(math.ceil(7.5 * budget.fewest) - len(self._runs), FEWEST_ROUNDS)
+            more = max(math.ceil(budget.fewest / _COVERED / _CERTIFYING) - len(self._runs), FEWEST_ROUNDS)
         else:
             accepting, reject_at = _thresholds(runs, with_thresholds, fitted.scores(self._history.votes)[~held], budget)
             policy = with_thresholds(accept_at=accepting.score, reject_at=reject_at)
-            more = accepting.more_runs and math.ceil(accepting.more_runs * (1 if is_by_spot_checks else 1.5))
+            more = accepting.more_runs and math.ceil(
+                accepting.more_runs * (1 if is_by_spot_checks else 1 / _CERTIFYING)
+            )
             if is_by_spot_checks:
                 self._notes.append(f"Only spot checks can certify it, and {len(fair):,} are labelled.")
             if accepting.score is None:

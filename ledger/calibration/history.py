@@ -14,9 +14,9 @@ from ledger.audit.scope import Scope
 from ledger.protocol import limits
 from ledger.protocol.models.policy import Policy
 from ledger.protocol.models.scorecard import Seen
-from ledger.store.session import Session
+from ledger.store.session import Rows, Session
 
-_UNLABELLED_ROUNDS = 20_000
+_UNLABELLED_RUNS = 20_000
 _MUCH = 0.1  # A model or prompt was seen if it gave this share of its reviewer's votes.
 
 
@@ -46,26 +46,14 @@ class History:
 
 
 def load(session: Session, scope: Scope, base: Policy) -> History:
-    wanted = scope.opened
+    wanted = scope.by_opening
     closed = f"ledger_private.verdicts LEFT JOIN ledger_private.truths USING (run_id, round) WHERE {wanted}"
-    rounds = f"""
-        SELECT run_id, truth = 'pass', spot_check IS true, reviewers, sureness
-        FROM (
-            SELECT run_id, round, truth FROM {closed} AND truth IS {{}} ORDER BY md5(run_id), round LIMIT {{}}
-        ) AS chosen
-        JOIN ledger_private.runs USING (run_id) JOIN LATERAL (
-            SELECT string_agg(reviewer_agent_id, E'\\n') AS reviewers, array_agg(
-                CAST(greatest(0, 2 * least(confidence, 1) - 1) AS numeric(7, 6)) * CASE WHEN verdict = 'pass' AND (
-                    $1::text[] IS NULL OR reviewer_agent_id = ANY ($1::text[]) OR NOT coalesce(
-                        findings ?| '{{{{failed_criteria,recommended_rework,missing_evidence_ids}}}}'
-                        OR findings @> '{{{{"issues": [{{{{"blocking": true}}}}]}}}}', false)
-                ) THEN CAST(1 AS double precision) ELSE -1 END) AS sureness
-            FROM ledger_private.votes WHERE run_id = chosen.run_id AND round = chosen.round GROUP BY run_id
-        ) AS panel ON reviewers IS NOT NULL
-        ORDER BY md5(run_id), round"""
-    vetoes = [None if base.vetoes is None else list(base.vetoes)]
-    labelled = session.rows(rounds.format("NOT NULL", "ALL"), vetoes)
-    unlabelled = session.rows(rounds.format("NULL", _UNLABELLED_ROUNDS), vetoes)
+    census = _census(session, closed)
+    share = min(1, _UNLABELLED_RUNS / max(census.runs - census.annotated, 1))
+    labelled = _rounds(session, f"{closed} AND truth IS NOT NULL", base)
+    unlabelled = _rounds(
+        session, f"{closed} AND truth IS NULL AND left(md5(run_id), 6) <= '{int(share * 0xFFFFFF):06x}'", base
+    )
     panels = [row[3].split("\n") for row in chain(labelled, unlabelled)]
     names = list(chain.from_iterable(panels))
     reviewers = sorted(name for name, _ in Counter(names).most_common(limits.LIST_LENGTH))
@@ -84,7 +72,27 @@ def load(session: Session, scope: Scope, base: Policy) -> History:
         unlabelled=votes[len(labelled) :],
         seen=seen,
         costs=costs,
-        census=_census(session, closed),
+        census=census,
+    )
+
+
+def _rounds(session: Session, closed: str, base: Policy) -> Rows:
+    """Without a veto, a pass that objects is a fail."""
+    is_pass = """verdict = 'pass' AND ($1::text[] IS NULL OR reviewer_agent_id = ANY ($1::text[]) OR (
+        findings ?| '{failed_criteria,recommended_rework,missing_evidence_ids}'
+        OR findings @> '{"issues": [{"blocking": true}]}'
+    ) IS NOT true)"""
+    sureness = "CAST(round(greatest(0, 2 * least(confidence, 1) - 1), 6) AS double precision)"
+    return session.rows(
+        f"""SELECT chosen.run_id, truth = 'pass', spot_check IS true, reviewers, votes
+            FROM (SELECT run_id, round, truth FROM {closed}) AS chosen JOIN ledger_private.runs USING (run_id)
+            JOIN LATERAL (
+                SELECT run_id, string_agg(reviewer_agent_id, chr(10)) AS reviewers,
+                       array_agg({sureness} * CASE WHEN {is_pass} THEN 1 ELSE -1 END) AS votes
+                FROM ledger_private.votes WHERE run_id = chosen.run_id AND round = chosen.round GROUP BY run_id
+            ) AS panel ON panel.run_id = chosen.run_id
+            ORDER BY md5(chosen.run_id), round""",
+        [None if base.vetoes is None else list(base.vetoes)],
     )
 
 

@@ -7,7 +7,7 @@ import click
 
 from ledger.cli import audit, calibrate, manage, recording, serving
 from ledger.cli.demo import demo
-from ledger.cli.history import import_
+from ledger.cli.importing import import_
 from ledger.cli.output import notice
 from ledger.errors import DatabaseError, LedgerError, UnreadableRecord
 

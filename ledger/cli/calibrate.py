@@ -98,7 +98,8 @@ def show(result: "Calibration") -> None:
     if result.rejected_to_people.count:
         say(f"Rejections that also go to people, for want of a task or a rework: {_said(result.rejected_to_people)}.")
     if result.calls and result.calls_if_stopping_early:
-        saving = result.calls - result.calls_if_stopping_early >= 0.1 and not result.policy.stop_early
+        stops_early = result.policy.stop_early and result.policy.vetoes == ()
+        saving = result.calls - result.calls_if_stopping_early >= 0.1 and not stops_early
         tried = counted(result.call_rounds, "round")
         hint = f", or {result.calls_if_stopping_early:.1f} with --stop-early --no-vetoes" if saving else ""
         say(f"Reviewer calls a round: {result.calls:.1f} of {result.panel_size:.1f}{hint}, on {tried}.")

@@ -1,4 +1,4 @@
-"""The commands that set up, fill and query a ledger."""
+"""The commands that set up, maintain and query a ledger."""
 
 import signal
 import sys

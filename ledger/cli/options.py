@@ -12,13 +12,15 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    found: dict[str, str] = {}
+def pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str | None]:
+    """A label or a task may come without a value."""
+    alone = {"labels": "true", "tasks": None}
+    found: dict[str, str | None] = {}
     for pair in given:
         name, equals, value = (part.strip() for part in pair.partition("="))
-        if not name or name in found or not (equals or option.name == "labels"):
+        if not name or name in found or not (equals or option.name in alone):
             raise click.BadParameter(f"{pair!r} should be {option.metavar}, with each name given once.")
-        found[name] = value if equals else "true"
+        found[name] = value if equals else alone[str(option.name)]
     return found
 
 

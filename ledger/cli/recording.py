@@ -87,7 +87,9 @@ def _made_of(parameter: "Parameter") -> Iterator[click.Parameter]:
             [singular, name], multiple=True, metavar="NAME=VALUE", callback=options.pairs, help="It can be repeated."
         )
     elif origin is Sequence:
-        yield click.Option([flag, flag.removesuffix("s"), name], multiple=True, help="It can be repeated.")
+        yield click.Option(
+            [*dict.fromkeys((flag, flag.removesuffix("s"))), name], multiple=True, help="It can be repeated."
+        )
     elif kind is datetime:
         yield click.Option([flag], metavar="TIME", callback=options.moment, help=_HELP.get(name))
     elif parameter.is_positional:

@@ -64,7 +64,7 @@ def token(name: str | None, role: "Role | None", revoke: bool, db: str | None) -
         elif role:
             say(credentials.new_token(database, name, role))
         elif ended := credentials.revoke(database, name):
-            notice(f"Ended {counted(ended, 'token')} or sessions of {name!r}.")
+            notice(f"Ended {counted(ended, 'credential')} of {name!r}.")
         else:
             raise InvalidInput(f"{name!r} has no token or session. `review-ledger token` lists the names.")
 

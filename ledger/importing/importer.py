@@ -87,9 +87,9 @@ def _is_large(runs: list[Undecided]) -> bool:
 class Importer:
     """`progress` counts each command twice: when it is read, and when it is stored."""
 
-    def __init__(self, database: Database, client: CommandLoop, processes: int, progress: Progress) -> None:
+    def __init__(self, database: Database, loop: CommandLoop, processes: int, progress: Progress) -> None:
         self._database = database
-        self._client = client
+        self._loop = loop
         self._processes = processes
         self._progress = progress
         self._ignored: dict[str, None] = {}
@@ -105,7 +105,7 @@ class Importer:
                     require("policy", policy or DEFAULT_POLICY, Policy)
                     readers = _readers(paths, truth, options)
                     planner = Planner(readers, policy)
-                    planner.policy.require_weights_used()
+                    planner.policy.require_method_fits()
                     spool = self._decide(readers, planner, stack)
                 except InvalidInput as error:
                     said = str(error).replace(" Nothing was written.", "")
@@ -179,7 +179,7 @@ class Importer:
         sizes: dict[str, int] = dict(self._database.rows("SELECT * FROM ledger.run_sizes($1::text[])", [list(runs)]))
         for batch in within_bytes(runs, lambda run_id: len(runs[run_id]) + sizes.get(run_id, 0), _WRITE_BYTES):
             recorded = self._events_of([run_id for run_id in batch if run_id in sizes])
-            self._database.on_loop(self._client.heed_losses, {run_id: recorded.get(run_id, []) for run_id in batch})
+            self._database.on_loop(self._loop.heed_losses, {run_id: recorded.get(run_id, []) for run_id in batch})
             yield [Undecided(run_id, runs[run_id], recorded.get(run_id, [])) for run_id in batch]
 
     def _events_of(self, run_ids: list[str]) -> dict[str, Rows]:
@@ -192,7 +192,7 @@ class Importer:
         with ThreadPoolExecutor(_CONNECTIONS) as pool:
             for batch, heads in map_ahead(pool, self._write, spool.kept(), _CONNECTIONS):
                 refused = {run.append.run_id for run in batch if run.append.count}.difference(heads)
-                self._database.on_loop(self._client.remember, heads)
+                self._database.on_loop(self._loop.remember, heads)
                 self._count([run.counts for run in batch if run.append.run_id not in refused])
                 moved |= refused
         # Runs that someone else has written to meanwhile go the way of any other command.
@@ -202,7 +202,7 @@ class Importer:
                 stream.catch_up(self._database)
                 plan = planner.plan(stream.state, given := commands_in(bucket[run_id]))
                 for command in plan.commands:
-                    self._database.on_loop(self._client.execute, run_id, command)
+                    self._database.on_loop(self._loop.execute, run_id, command)
                 await_standbys(self._database, [run_id])
                 self._count([plan.counts(given)])
 

@@ -43,7 +43,7 @@ async def ask(run: Run, step: Step, name: str, reviewer: Callback, brief: Brief,
         if is_final:
             return
         await asyncio.sleep(_pause(brief.attempt, failure))
-        step = await run.tell("_look")
+        step = await run.tell("_status_keeping_loss")
 
 
 def _since(began: float) -> float:

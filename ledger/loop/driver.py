@@ -50,7 +50,7 @@ class Driver:
         return await self._draft(run, step) if _needs_a_draft(step) else step
 
     async def review(self, run: Run) -> Step:
-        step = await run.tell("_look")
+        step = await run.tell("_status_keeping_loss")
         return await self._judge(run, step) if step.status == "reviewing" and not _needs_a_draft(step) else step
 
     async def finish(self, run: Run) -> Step:
@@ -62,7 +62,7 @@ class Driver:
     async def _open(self, run: Run) -> Step:
         if self.tasks is None and self.policy is None:
             with suppress(UnknownRun):
-                return await run.tell("_look")
+                return await run.tell("_status_keeping_loss")
         if (policy := self.policy) is None:
             single = len(self.reviewers) == 1
             if single and not self.checks:
@@ -86,7 +86,7 @@ class Driver:
             return await run.tell("open_round", round, panel=list(self.reviewers), **terms)
         except (Conflict, WrongRound):
             # A deadline, a person or another process got there first.
-            now = await run.tell("_look")
+            now = await run.tell("_status_keeping_loss")
             if (now.status, now.round, now.artifact) == (step.status, step.round, step.artifact):
                 raise
             return now
@@ -111,7 +111,7 @@ class Driver:
                 asked.update(seats)
                 if asked.issuperset(step.waiting_for):
                     break
-                step = await run.tell("_look")
+                step = await run.tell("_status_keeping_loss")
         return await run.tell("close_round", round=round)
 
     async def _ask_at_once(self, run: Run, step: Step, seats: list[str], brief: Brief) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -13,14 +12,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from ledger.errors import InvalidInput, WrongRound
-from ledger.protocol.fields import check_id, quoted
+from ledger.errors import InvalidInput
+from ledger.protocol.fields import quoted
 from ledger.protocol.loose.json_text import json_value
-from ledger.protocol.step import Step
 from ledger.results import plain
 from ledger.signatures import signature_of
 from ledger.store.credentials import Bearer
 from ledger.web.access import FOR_NOBODY, by_token, require
+from ledger.web.acting import call_as
 from ledger.web.openapi import LONGEST_WAIT, MOST_ITEMS, SERVED, document
 from ledger.web.site import Site, site_of
 
@@ -29,7 +28,7 @@ _WAITS = {"wait": "timeout", "consume": "wait"}
 
 
 def _json(value: object) -> Response:
-    return Response(orjson.dumps(value), media_type="application/json")
+    return Response(orjson.dumps(value, option=orjson.OPT_NON_STR_KEYS), media_type="application/json")
 
 
 async def _method(request: Request) -> Response:
@@ -56,14 +55,7 @@ def _call(site: Site, bearer: Bearer, name: str, body: bytes) -> Response:
     if type(given) is not dict:
         raise InvalidInput("The request should be one JSON object, of the method's arguments.")
     if wait := _WAITS.get(name):
-        seconds = given.get(wait, 0 if name == "consume" else None)
-        given[wait] = (
-            LONGEST_WAIT
-            if seconds is None
-            else min(seconds, LONGEST_WAIT)
-            if type(seconds) in (int, float)
-            else seconds
-        )
+        _shorten(given, wait, default=signature_of(name).parameters[wait].default)
     result = call_as(site, bearer, name, given)
     if isinstance(result, Iterator):
         with closing(result):  # type: ignore[type-var]
@@ -71,54 +63,10 @@ def _call(site: Site, bearer: Bearer, name: str, body: bytes) -> Response:
     return _json(plain(result))
 
 
-def call_as(site: Site, bearer: Bearer, name: str, given: dict[str, Any]) -> Any:
-    """The pages' forms come this way too."""
-    signature = signature_of(name)
-    if "by" in signature.parameters:
-        _sign(given, "by", bearer)
-    if bearer.role != "reviewer":
-        return signature.call(site.ledger, given)
-    step = site.ledger._look(check_id("run_id", given.get("run_id")))
-    if name != "status":
-        _keep_to_its_own(given, name, bearer, step)
-    return _without_the_others(
-        signature.call(site.ledger, given) if name != "status" or len(given) > 1 else step, bearer
-    )
-
-
-def _sign(fields: dict[str, Any], key: str, bearer: Bearer) -> None:
-    if fields.get(key) not in (None, bearer.name):
-        raise HTTPException(403, f"{key} is {quoted(fields[key])}, but this token is of {bearer.name!r}. Leave it out.")
-    fields[key] = bearer.name
-
-
-def _keep_to_its_own(given: dict[str, Any], name: str, bearer: Bearer, step: Step) -> None:
-    """A round that has closed still takes a review, as a late one, so that no objection is lost."""
-    if name == "record_review_error":
-        _sign(given, "reviewer_agent_id", bearer)
-    elif type(decision := given.get("decision")) is dict:
-        _sign(decision, "reviewer_agent_id", bearer)
-        decision.pop("weight", None)
-    round = given.get("round")
-    if not step.opened or (type(round) is int and round > step.round):
-        raise WrongRound(
-            f"Round {round or 1} of run {step.run_id!r} has not been opened, and a reviewer opens nothing. "
-            "Nothing was written. Wait for the orchestrator."
-        )
-
-
-def _without_the_others(step: Step, bearer: Bearer) -> Step:
-    """So that nobody's vote can follow another's, or be better on the runs that will be labelled."""
-    if step.status != "reviewing":
-        return step
-    return replace(
-        step,
-        reviews=tuple(review for review in step.reviews if review.reviewer_agent_id == bearer.name),
-        errors=tuple(error for error in step.errors if error.reviewer_agent_id == bearer.name),
-        open_issues=step.carried_issues,
-        ask_next=(),
-        spot_check=False,
-    )
+def _shorten(given: dict[str, Any], wait: str, default: float | None) -> None:
+    seconds = given.get(wait, default)
+    if seconds is None or (isinstance(seconds, int | float) and seconds > LONGEST_WAIT):
+        given[wait] = LONGEST_WAIT
 
 
 def _openapi(request: Request) -> Response:

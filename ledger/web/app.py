@@ -48,6 +48,12 @@ def _with_headers(app: ASGIApp) -> ASGIApp:
     return guarded
 
 
+def _for_our_hosts(app: ASGIApp, hosts: list[str]) -> ASGIApp:
+    """A health probe may come by any address."""
+    checked = TrustedHostMiddleware(app, hosts, www_redirect=False)
+    return lambda scope, receive, send: (app if scope.get("path") == "/healthz" else checked)(scope, receive, send)
+
+
 def _health(request: Request) -> Response:
     try:
         site_of(request).database.once("SELECT")
@@ -74,7 +80,7 @@ def application(site: Site) -> ASGIApp:
             Mount("/static", StaticFiles(packages=[("ledger.web", "static")])),
         ],
         middleware=[
-            Middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False),
+            Middleware(_for_our_hosts, hosts),
             Middleware(RequestBodyLimitMiddleware, max_body_size=LARGEST_REQUEST),
             Middleware(
                 SessionMiddleware,

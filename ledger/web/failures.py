@@ -7,10 +7,19 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from ledger.audit.rendering import address
-from ledger.errors import Conflict, DatabaseError, InvalidInput, LedgerError, Unavailable, UnknownRun, WrongRound
+from ledger.errors import (
+    Conflict,
+    DatabaseError,
+    EventsLost,
+    InvalidInput,
+    LedgerError,
+    Unavailable,
+    UnknownRun,
+    WrongRound,
+)
 from ledger.web.site import page
 
-_STATUSES = ((UnknownRun, 404), ((Conflict, WrongRound), 409), (InvalidInput, 422), (DatabaseError, 503))
+_STATUSES = ((UnknownRun, 404), ((Conflict, WrongRound, EventsLost), 409), (InvalidInput, 422), (DatabaseError, 503))
 _OUTAGE = "The ledger's database cannot be reached. The server keeps trying, so try again in a moment."
 
 
@@ -31,7 +40,10 @@ def _message(error: Exception) -> str:
 async def failed(request: Request, error: Exception) -> Response:
     status, message = status_of(error), _message(error)
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
-    headers |= {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}.get(status, {})
+    if status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    elif isinstance(error, Unavailable):
+        headers["Retry-After"] = "5"
     if request.url.path.startswith(("/api/", "/openapi.json")):
         kind = type(error).__name__ if isinstance(error, LedgerError) else HTTPStatus(status).phrase.replace(" ", "")
         body: dict[str, object] = {"error": kind, "message": message}

@@ -16,7 +16,7 @@ from ledger.audit.scope import Scope
 from ledger.errors import EventsLost, InvalidInput, RunMoved
 from ledger.protocol.fields import check_id
 from ledger.web.access import person, require_own_form
-from ledger.web.api import call_as
+from ledger.web.acting import call_as
 from ledger.web.failures import status_of
 from ledger.web.pages import labels_in, run_page
 from ledger.web.site import Site, site_of
@@ -112,9 +112,11 @@ def _skip(request: Request) -> Response:
 
 def _route(path: str, method: str, arguments: Callable[[Form], Form]) -> Route:
     async def submit(request: Request) -> Response:
+        if request.method != "POST":  # A form that was refused leaves this address in the browser.
+            return RedirectResponse(f"/run?{request.url.query}", 303)
         return await to_thread.run_sync(partial(_record, request, method, arguments, await read_form(request)))
 
-    return Route(path, submit, methods=["POST"])
+    return Route(path, submit, methods=["GET", "POST"])
 
 
 ROUTES = [

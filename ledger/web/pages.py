@@ -48,9 +48,12 @@ def _inbox(request: Request) -> Response:
             name: inbox.queue(session, name, scope, start * (name == "decisions"))
             for name in ("decisions", "spot_checks")
         }
+        blind = inbox.unlabelled(session, queues["decisions"].runs)
         is_empty = not session.rows("SELECT 1 FROM ledger_private.runs LIMIT 1")
     template = "queues.html" if "fragment" in request.query_params else "inbox.html"
-    return page(request, template, label=label, start=start, shown=inbox.SHOWN, is_empty=is_empty, **queues)
+    return page(
+        request, template, label=label, start=start, shown=inbox.SHOWN, is_empty=is_empty, blind=blind, **queues
+    )
 
 
 def run_page(request: Request, wanted: str, label: str, reveal: bool, status: int = 200, **form: Any) -> Response:
@@ -87,11 +90,12 @@ def _search(request: Request) -> Response:
     }
     with site_of(request).snapshot() as session:
         runs, has_more = search.Search(scope, wanted).page(session)
+        blind = inbox.unlabelled(session, runs) if request.state.bearer.role == "approver" else ()
         kinds = search.kinds_of(session, [run["run_id"] for run in runs])
         unrecorded = bool(wanted.get("shipped") or wanted.get("kind")) and not session.rows(
             "SELECT 1 FROM ledger_private.releases LIMIT 1"
         )
-    found = {"runs": runs, "has_more": has_more, "kinds": kinds, "no_releases": unrecorded}
+    found = {"runs": runs, "has_more": has_more, "kinds": kinds, "blind": blind, "no_releases": unrecorded}
     return page(request, "search.html", asked=asked | wanted, choices=search.CHOICES, **found)
 
 

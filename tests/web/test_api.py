@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ledger import Ledger, Step
+from ledger import Ledger, Policy, Step
 from ledger.web.openapi import document
 from tests.support import ROOT, column, failed, passed, program
 
@@ -28,7 +28,7 @@ ROUTES = {
     "status": ({"run_id": "r"}, set(ROLES)),
     "runs": ({"status": ["human_review"], "since": "2020-01-01T00:00:00Z"}, {*READERS, "orchestrator"}),
     "wait": ({"run_id": "r", "timeout": 0}, {*READERS, "orchestrator"}),
-    "explain": ({"run_or_artifact": "r", "at": 3}, READERS),
+    "explain": ({"run_or_artifact": "r", "at": 9}, READERS),
     "replay": ({"run_id": "r"}, READERS),
     "replay_all": ({}, READERS),
     "what_if": ({"policy": {"method": "weighted"}}, READERS),
@@ -86,7 +86,9 @@ def test_the_table_and_the_document_have_every_method_that_takes_no_path(call):
     assert roles == {name: allowed for name, (_, allowed) in ROUTES.items() if allowed}
     with_a_path = {"checkpoint", "export", "import_file", "report", "verify", "local"}
     assert {name for name in dir(Ledger) if name[0] != "_"} - ROUTES.keys() == with_a_path | {"close", "using"}
-    assert {call("approver").post(f"/api/v1/{name}").status_code for name in (*with_a_path, "close", "_look")} == {404}
+    assert {
+        call("approver").post(f"/api/v1/{name}").status_code for name in (*with_a_path, "close", "_status_keeping_loss")
+    } == {404}
     assert (
         set(re.findall(r"#/components/schemas/([\w-]+)", str(document()))) <= document()["components"]["schemas"].keys()
     )
@@ -105,11 +107,16 @@ def test_a_reviewer_opens_nothing_has_no_say_in_its_weight_and_sees_no_other_rev
     bot = call("reviewer", "bot")
 
     def submit(round=None, **decision):
-        body = {"run_id": "r", "round": round, "decision": {"verdict": "pass", **decision}}
+        body = {
+            "run_id": "r",
+            "round": round,
+            "decision": {"verdict": "pass", **decision},
+            "occurred_at": "1999-01-01T00:00Z",
+        }
         return bot.post("/api/v1/submit_review", json=body)
 
     statuses = [submit().status_code]
-    ledger.open_run("r")
+    ledger.open_run("r", policy=Policy(spot_check=1))
     statuses.append(submit().status_code)
     ledger.open_round("r", 1, content="The draft.")
     ledger.submit_review("r", failed("other", "api", summary="A secret.", issues=[{"criterion": "secret"}]))
@@ -119,8 +126,12 @@ def test_a_reviewer_opens_nothing_has_no_say_in_its_weight_and_sees_no_other_rev
     assert [("secret" in answer.text, "The draft." in answer.text) for answer in answers[1:]] == [(False, True)] * 2
     assert ledger.close_round("r").status == "rework"
     assert (submit(2).status_code, submit(1, verdict="fail").json()["uncounted_reason"]) == (409, "late")
-    assert column(url, "SELECT weight FROM ledger.reviews WHERE reviewer_agent_id = 'bot'") == [1, 1]
-    assert ledger.status("r").round == 1
+    own = "SELECT weight = 1 AND occurred_at = recorded_at FROM ledger.reviews WHERE reviewer_agent_id = 'bot'"
+    assert column(url, own) == [True, True]
+    assert (ledger.status("r").round, bot.post("/api/v1/status", json={"run_id": "r"}).json()["spot_check"]) == (
+        1,
+        False,
+    )
 
 
 FAILURES = [
@@ -181,4 +192,4 @@ def test_the_node_example_records_a_whole_run(address, token, ledger):
     done = run([program("node"), ROOT / "examples" / "worker.mjs"], env=environment, capture_output=True, text=True)
     assert done.stdout == "round 1: rework\nround 2: accepted\n", done.stderr
     assert ledger.explain("node-1").releases[0].facts["by"] == "ci"
-    assert httpx.get(f"{address}/healthz").json() == {"ok": True}
+    assert httpx.get(f"{address}/healthz", headers={"Host": "probe.example"}).json() == {"ok": True}

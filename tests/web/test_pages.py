@@ -60,6 +60,7 @@ def test_the_inbox_is_worked_through_by_keyboard(page, waiting, url):
             page.keyboard.press("Enter")  # It must not press Accept.
             page.keyboard.press("Escape")
         page.keyboard.press(key)
+        page.keyboard.press("Enter")
         page.keyboard.type("as read")
         page.keyboard.press("Control+Enter")
         arrive(page, following)
@@ -94,10 +95,15 @@ def test_a_run_that_moved_records_nothing_and_keeps_the_reason(page, waiting, le
 def test_annotating_and_correcting_a_cause(page, waiting, url):
     waiting("r")
     page.goto("/run?id=r")
+    page.get_by_label("Reason").first.fill("Half a thought")
+    page.keyboard.press("Escape")
+    page.keyboard.type("a bad a pp")  # Stray typing, which must decide nothing.
+    page.keyboard.press("Control+Enter")
     page.keyboard.press("l")
     page.get_by_label("right verdict").select_option("fail")
     page.keyboard.press("Control+Enter")
     expect(page.get_by_role("status")).to_contain_text("Annotated")
+    expect(page.get_by_label("Reason").first).to_have_value("Half a thought")
     page.get_by_text("Correct the cause").click()
     page.locator("[name=cause]").select_option("doc")
     page.get_by_label("Why").fill("The guide was wrong.")
@@ -105,6 +111,7 @@ def test_annotating_and_correcting_a_cause(page, waiting, url):
     expect(page.get_by_role("status")).to_contain_text("Corrected")
     assert sql(url, "SELECT round, verdict, annotated_by FROM ledger.annotations") == [(2, "fail", "lead")]
     assert sql(url, "SELECT root_cause, basis FROM ledger.rework_attributions") == [("doc", "human")]
+    assert sql(url, DECISIONS) == []
 
 
 def test_a_spot_check_hides_the_votes_until_it_is_labelled(page, ledger):
@@ -118,7 +125,7 @@ def test_a_spot_check_hides_the_votes_until_it_is_labelled(page, ledger):
     arrive(page, "r")
     assert ("The draft." in page.content(), re.findall("first-bot|accepted", page.content())) == (True, [])
     page.keyboard.press("f")
-    page.keyboard.press("Control+Enter")
+    page.keyboard.press("Enter")
     expect(page.locator("main")).to_contain_text("No spot check waits")
     page.goto("/run?id=r")
     expect(page.locator("main")).to_contain_text("wrong in hindsight")
@@ -181,6 +188,8 @@ def test_every_number_leads_to_that_many_runs(call, ledger, monkeypatch):
         f"q={run_ids[-1]}@v": 1,
         "to=2001-12-31": 0,
     }
+    ledger.open_run("Été [1]")
+    queries |= {"q=éTÉ [": 1, "label=a=%00": 0}
     assert {query: found(f"/search?{query}") for query in queries} == queries
     assert {client.get(f"/search?{bad}").status_code for bad in ("status=x", "from=x", "q=%00", "to=9999-12-31")} == {
         422

@@ -50,6 +50,8 @@ def test_a_person_is_told_of_lost_events_and_can_then_go_on(address, token, wait
     client = signed_in(address, token("approver"))
     client.post("/annotate?id=r", data=form_of(client) | {"note": "Soon lost."})
     tamper(url, "DELETE FROM ledger.events WHERE type = 'run.annotated'; DELETE FROM ledger_private.annotations")
+    onlooker = {"json": {"run_id": "r"}, "headers": {"Authorization": f"Bearer {token('auditor')}"}}
+    assert [client.post("/api/v1/status", **onlooker).json()["error"] for _ in range(2)] == ["EventsLost"] * 2
     told = client.post("/decide?id=r", data=form_of(client))
     assert ("has lost some" in told.text, "Read it." in told.text) == (True, True)
     assert client.post("/decide?id=r", data=form_of(client)).status_code == 303

@@ -1,4 +1,4 @@
-"""The formats that import reads. To add one, write its reader, and name it here and in `Format`."""
+"""The formats that import reads. docs/contributing.md says how to add one."""
 
 import re
 

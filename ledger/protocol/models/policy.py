@@ -87,7 +87,7 @@ class Policy(Model):
     def holds_veto(self, reviewer: str) -> bool:
         return self.vetoes is None or reviewer in self.vetoes
 
-    def require_weights_used(self) -> None:
+    def require_method_fits(self) -> None:
         if self.weights and self.method != "weighted":
             raise InvalidInput(
                 f"The policy has weights, which the method {self.method} does not use. "

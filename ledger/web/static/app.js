@@ -7,45 +7,64 @@ function move(step) {
   all[Math.min(Math.max(all.indexOf(document.activeElement) + step, 0), all.length - 1)]?.focus();
 }
 
-// A key only chooses a button. Nothing is recorded until Ctrl+Enter.
-function choose(button) {
-  for (const other of button.form.querySelectorAll(".chosen")) other.classList.remove("chosen");
-  button.classList.add("chosen");
-  const hint = button.form.querySelector("[data-hint]");
-  if (hint) hint.textContent = `${button.firstChild.textContent.trim()}: press Ctrl+Enter to record it, or Escape to go back.`;
-  button.form.querySelector("textarea").focus();
+function hint(form, text) {
+  const line = form.querySelector("[data-hint]");
+  if (line) line.textContent = text;
 }
 
+// A key only moves the focus, so that stray typing can decide nothing.
 function press(target) {
-  if (target.matches("button")) return choose(target);
-  if (!target.matches("summary")) return target.click();
+  if (target.matches("a")) return target.click();
+  if (target.matches("button")) return (keyed = target).focus();
   target.parentElement.open = true;
   target.parentElement.querySelector("select").focus();
 }
 
+// A button that is pressed before there is a reason waits for one.
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("form[data-records] button[data-key]");
+  if (!button || button.form.querySelector(":invalid") === null) return;
+  document.querySelector(".chosen")?.classList.remove("chosen");
+  button.classList.add("chosen");
+  hint(button.form, `${button.firstChild.textContent.trim()}: give the reason, then Ctrl+Enter. Escape goes back.`);
+});
+
+let keyed = null;
 document.addEventListener("keydown", (event) => {
   const field = event.target.closest("input, select, textarea");
-  if (event.isComposing || (event.repeat && !"jk".includes(event.key))) return;
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+  const isControl = event.ctrlKey || event.metaKey;
+  if (event.isComposing) return;
+  if (event.repeat && !field && !"jk".includes(event.key)) return event.key === "Enter" && event.preventDefault();
+  if (event.key === "Enter" && isControl) {
     const form = event.target.closest("form[data-records]");
-    const button = form?.querySelector(".chosen, [data-only]");
+    const button = field ? form?.querySelector(".chosen, [data-only]") : form && event.target.closest("button");
     if (!button) return;
     form.requestSubmit(button);
   } else if (event.key === "Escape") {
-    document.querySelector(".chosen")?.classList.remove("chosen");
-    for (const hint of document.querySelectorAll("[data-hint]")) hint.textContent = "Nothing is chosen.";
+    const chosen = document.querySelector(".chosen");
+    chosen?.classList.remove("chosen");
+    if (chosen) hint(chosen.form, "Nothing is chosen.");
     field?.blur();
-  } else if (field || event.ctrlKey || event.metaKey || event.altKey) {
+  } else if (field || isControl || event.altKey || event.key.length > 1) {
     return;
   } else if (event.key === "j" || event.key === "k") {
     move(event.key === "j" ? 1 : -1);
   } else {
     const target = [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key === event.key);
-    if (!target) return;
-    press(target);
+    if (target) press(target);
+    else if (event.target === keyed) keyed.blur();
+    else return;
   }
   event.preventDefault();
 });
+
+// What is typed in one form outlasts the sending of another, and a reload.
+const draftKey = (area) => `${new URLSearchParams(location.search).get("id")}\n${area.name}`;
+for (const area of document.querySelectorAll("textarea[name=reason], textarea[name=note]")) {
+  area.value ||= sessionStorage.getItem(draftKey(area)) ?? "";
+  area.addEventListener("input", () => sessionStorage.setItem(draftKey(area), area.value));
+  area.form.addEventListener("submit", () => sessionStorage.removeItem(draftKey(area)));
+}
 
 // The server takes a repeat for what it is. This only keeps a second click from cancelling the first one's answer.
 let sentAt = -Infinity;

@@ -1,0 +1,30 @@
+"""Pieces that the queries of reports and pages share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ledger.audit.scope import Scope
+from ledger.store.session import Session
+
+WHEN = "least(greatest(occurred_at, 'epoch'), '9998-12-31')"  # within what Python can hold, even if it was altered
+IS_LISTED = "kind <> 'outweighed'"  # Of an exception. Most learned acceptances have that one, so it is only counted.
+FLAGGED = f"SELECT DISTINCT run_id FROM ledger.acceptance_exceptions WHERE {IS_LISTED}"
+STATUS = "coalesce(status, 'reviewing')"  # of `runs_with_status`
+
+
+def runs_with_status(among: str = "true") -> str:
+    return f"""ledger_private.runs LEFT JOIN (
+        SELECT DISTINCT ON (run_id) run_id, status FROM ledger_private.status_changes WHERE {among}
+        ORDER BY run_id DESC, seq DESC
+    ) AS latest USING (run_id)"""
+
+
+def exceptions_in(scope: Scope) -> str:
+    """A FROM and a WHERE: those that arose in the scope, and those behind what shipped in it."""
+    shipped = f"OR run_id IN (SELECT run_id FROM ledger_private.releases WHERE {scope.by_own_date})" if scope else ""
+    return f"FROM ledger.acceptance_exceptions WHERE ({scope.by_own_date} {shipped})"
+
+
+def named_rows(session: Session, columns: Sequence[str], rest: str, params: Sequence[Any] = ()) -> list[dict[str, Any]]:
+    names = [column.rpartition(" AS ")[2] for column in columns]
+    return [dict(zip(names, row, strict=True)) for row in session.rows(f"SELECT {', '.join(columns)} {rest}", params)]
