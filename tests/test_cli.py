@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 
+import httpx
 import pytest
 
 from tests.support import column, failed, passed, run_python, sql
@@ -101,6 +102,21 @@ def test_local_prints_a_url_that_works_until_it_is_stopped(open_folder):
         assert (other.returncode, other.stderr) == (0, f"Using the local ledger in {open_folder}\n")
         local.send_signal(signal.SIGTERM)
     assert (local.returncode, list(open_folder.glob("server/data/postmaster.pid"))) == (0, [])
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
+def test_a_server_that_is_told_to_end_stops_its_local_database(open_folder, ending):
+    command = [sys.executable, "-m", "ledger", "serve", "--port", "0"]
+    with subprocess.Popen(
+        command,
+        env={"LEDGER_HOME": str(open_folder)},
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(ending, signal.SIG_DFL),  # The tests may be under nohup.
+    ) as server:
+        assert httpx.get(server.stdout.readline().partition("sign-in")[0] + "healthz").status_code == 200
+        server.send_signal(ending)
+    assert (server.returncode, list(open_folder.glob("server/data/postmaster.pid"))) == (0, [])
 
 
 def test_verify_does_not_vouch_for_a_local_ledger_that_does_not_exist(tmp_path):

@@ -94,6 +94,11 @@ _CHANGES = (
     ),
 )
 _PRAISE = ("It does what was asked.", "I traced the main path and found nothing wrong.", "Small, and easy to follow.")
+_REMARKS = (  # what a coder adds who finds nothing to mend
+    "# An empty result means that nothing matched.\n",
+    "# Errors are left to the caller, which logs them.\n",
+    "# Checked against the spec once more.\n",
+)
 _QUIBBLES = ("The docs do not say what an empty result means.", "I could not confirm the error handling.")
 
 
@@ -120,6 +125,7 @@ class _Run:
         self._is_seen_to = number < _EARLY + _LATE - _WAITING
         self._is_under_way = number >= _EARLY + _LATE - 2
         self._is_early = number < _EARLY
+        self._remarks = 0
         self.id = f"{self._team}-{1001 + number}"
 
     def _tell(self, command: str, *args: Any, **kwargs: Any) -> Any:
@@ -141,6 +147,7 @@ class _Run:
         truths: list[bool] = []
         while not truths or step.status == "rework":
             truths.append(chance() < (0.75 if truths else 0.62))
+            self._remarks += truths[-2:-1] == truths[-1:]
             step = self._round(len(truths), truths[-1])
         if not self._is_seen_to and step.status != "accepted":
             return
@@ -161,11 +168,7 @@ class _Run:
 
     def _round(self, round: int, is_good: bool) -> Any:
         change, chance = self._change, self._random.random
-        draft = (
-            f"# Revision {round}, after review.\n" * (round > 1)
-            + change.start
-            + (change.right if is_good else change.wrong)
-        )
+        draft = "".join((*_REMARKS[: self._remarks], change.start, change.right if is_good else change.wrong))
         self._tell("open_round", round, artifact=f"{self.id}@v{round}", panel=list(_PANEL), content=draft)
         step = self._tell("record_check", Check(criterion="unit-tests", passed=True), round=round)
         for name, reviewer in _PANEL.items():

@@ -1,6 +1,7 @@
 """The commands that serve the pages and the API, and say who may use them."""
 
-from contextlib import closing
+import signal
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -28,7 +29,12 @@ def serve_ledger(database: str, **options: Any) -> None:
             notice("Sign in with this link. It works once, within an hour:")
             say(link)
 
-    serve(database, announce, **options)
+    # However it is told to end, it unwinds, so that a local server stops with it.
+    for ending in (signal.SIGTERM, *([signal.SIGHUP] if hasattr(signal, "SIGHUP") else ())):
+        if signal.getsignal(ending) is signal.SIG_DFL:
+            signal.signal(ending, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        serve(database, announce, **options)
 
 
 @click.command()
