@@ -23,6 +23,7 @@ _SEARCHES = (
     "status=rework", "label=team=team-3", "label=team=none", "from=2020-01-01&to=2020-02-01", "kind=any",
     *(f"kind={kind}" for kind in EXCEPTIONS), "shipped=unclean", "cause=doc",
     "reviewer=reviewer-3&vote=passed_bad_work", "status=failed&reviewer=reviewer-3&label=team=team-3",
+    "kind=any&label=team=team-3", "kind=any&status=failed", "kind=any&from=2020-01-01&to=2020-02-01",
 )  # fmt: skip
 
 

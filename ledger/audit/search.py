@@ -68,33 +68,38 @@ class Search:
     def page(self, session: Session) -> tuple[list[dict[str, Any]], bool]:
         """Its runs, and whether there are more."""
         self._params = []
-        own = "true" if self.wanted.keys() & {"shipped", "cause", "kind"} else self.scope.of_runs
+        is_dated_apart = self.wanted.keys() & {"shipped", "cause", "kind"}
+        own = (Scope(labels=self.scope.labels) if is_dated_apart else self.scope).of_runs
         if after := self.wanted.get("after"):
             place = self._text(after)
             opened = f"SELECT occurred_at FROM ledger_private.runs WHERE run_id = {place}"
             own += f" AND (occurred_at, run_id) < (({opened}), {place})"
-        runs, order = (
-            f"SELECT run_id FROM ledger_private.runs WHERE {own}",
-            "ORDER BY occurred_at DESC, run_id DESC LIMIT",
-        )
-        found = [run_id for (run_id,) in session.rows(f"{runs} {order} {_NEWEST}", self._params)]
-        filters = self._filters()
-        for newest in (found, None)[: 1 + (len(found) == _NEWEST)] if filters else ():
-            within = f"run_id = ANY (CAST(${len(self._params) + 1} AS text[]))" if newest is not None else "true"
+
+        def newest(most: int, filters: list[str], among: list[str] | None = None) -> list[str]:
+            params = self._params + [among] * (among is not None)
+            within = "true" if among is None else f"run_id = ANY (CAST(${len(params)} AS text[]))"
             # OFFSET keeps the planner from running a filter once for each run, in the hope of an early end.
             sets = " INTERSECT ".join(f"({rows} OFFSET 0)" for rows in filters).replace("{within}", within)
-            params = self._params + [newest] * (newest is not None)
-            found = [run_id for (run_id,) in session.rows(f"{runs} AND run_id IN ({sets}) {order} {PAGE + 1}", params)]
-            if len(found) > PAGE:
-                break
+            where = f"{own} AND {within}" + f" AND run_id IN ({sets})" * bool(filters)
+            query = f"SELECT run_id FROM ledger_private.runs WHERE {where} ORDER BY occurred_at DESC, run_id DESC"
+            return [run_id for (run_id,) in session.rows(f"{query} LIMIT {most}", params)]
+
+        candidates = newest(_NEWEST, [])
+        quick, slow = self._quick_filters(), self._exception_filters()
+        found = newest(PAGE + 1, quick + slow, candidates)
+        if len(found) <= PAGE and len(candidates) == _NEWEST and quick and slow:
+            candidates = newest(_NEWEST, quick)
+            found = newest(PAGE + 1, quick + slow, candidates)
+        if len(found) <= PAGE and len(candidates) == _NEWEST:
+            found = newest(PAGE + 1, quick + slow)
         return summaries(session, found[:PAGE]), len(found) > PAGE
 
     def _text(self, value: str) -> str:
         self._params.append(value)
         return f'CAST(${len(self._params)} AS text) COLLATE "C"'
 
-    def _filters(self) -> list[str]:
-        wanted, dated, filters = self.wanted, self.scope.by_own_date, []
+    def _quick_filters(self) -> list[str]:
+        wanted, dated, filters = self.wanted, self._dates.by_own_date, []
         if "q" in wanted:
             text = self._text(wanted["q"])
             pattern = self._text(_in_any_case(wanted["q"]))
@@ -110,13 +115,6 @@ class Search:
         if wanted.keys() & {"reviewer", "vote"}:
             who = f"reviewer_agent_id = {self._text(wanted['reviewer'])} AND " if "reviewer" in wanted else ""
             filters.append(_VOTES[wanted.get("vote", "any")].replace("{who}", who + "{within}"))
-        if kind := wanted.get("kind"):
-            which = IS_LISTED if kind == "any" else f"kind = '{kind}'"
-            filters.append(f"SELECT run_id {exceptions_in(self.scope)} AND {which} AND {{within}}")
-        if shipped := wanted.get("shipped"):
-            filters.append(
-                f"SELECT run_id FROM ledger_private.releases WHERE {dated} AND {_SHIPPED[shipped]} AND {{within}}"
-            )
         if cause := wanted.get("cause"):
             which = "true" if cause == "any" else f"root_cause = '{cause}'"
             filters.append(f"SELECT run_id FROM ledger.rework_attributions WHERE {dated} AND {which} AND {{within}}")
@@ -126,6 +124,20 @@ class Search:
         if picked := wanted.get("spot_check"):
             filters.append(f"SELECT run_id FROM ledger.spot_checks WHERE {_SPOT_CHECKS[picked]} AND {{within}}")
         return filters
+
+    def _exception_filters(self) -> list[str]:
+        filters = []
+        if kind := self.wanted.get("kind"):
+            which = IS_LISTED if kind == "any" else f"kind = '{kind}'"
+            filters.append(f"SELECT run_id {exceptions_in(self._dates)} AND {which} AND {{within}}")
+        if shipped := self.wanted.get("shipped"):
+            which = f"{self._dates.by_own_date} AND {_SHIPPED[shipped]}"
+            filters.append(f"SELECT run_id FROM ledger_private.releases WHERE {which} AND {{within}}")
+        return filters
+
+    @property
+    def _dates(self) -> Scope:
+        return Scope(self.scope.since, self.scope.until)
 
 
 def _in_any_case(text: str) -> str:
