@@ -70,7 +70,10 @@ class Ledger(Commands, Audits):
                 yield Delivery.of(event, partial(self.acknowledge, name, event))
 
     def runs(self, **wanted: Unpack[RunFilter]) -> Iterator[RunSummary]:
-        """Newest first: those with a `status` and all the `labels`, opened from `since` and before `until`."""
+        """Newest first: those with a `status` and all the `labels`, opened from `since` and before `until`.
+
+        `after` is the last run of an earlier list, to go on from.
+        """
         return list_runs(self._database, **wanted)
 
     def wait(self, run_id: str, *, timeout: float | None = None, since: Step | None = None) -> Step:

@@ -43,7 +43,7 @@ def test_an_empty_result_says_what_was_never_recorded(ledger, cli, report):
     assert "accuracy is not known" in cli("what-if", "--method", "weighted").stdout
     ledger.record_release("r", "v1")
     assert cli("sql", QUERIES[7]).stderr == ""
-    assert "For 1 more, the accepted round recorded no artifact" in report()
+    assert "For 1 of them that cannot be told, since the accepted round recorded no artifact" in report()
 
 
 @pytest.mark.parametrize("words", ["sql 1", "report -o x", "explain r", "replay --all", "what-if --rules 2", "rebuild"])

@@ -20,6 +20,7 @@ def test_runs_come_newest_first_across_pages_that_share_a_time(client, url, tmp_
         expected = column(url, f"{query} ORDER BY recorded_at DESC, run_id DESC", status)
         assert len(expected) > 200
         assert ids(client.runs(status=status)) == expected
+        assert ids(client.runs(status=status, after=expected[20])) == expected[21:]
 
 
 def test_a_writer_filters_by_labels_and_time(url):
@@ -29,6 +30,7 @@ def test_a_writer_filters_by_labels_and_time(url):
         ledger.submit_review("c", passed("x"))
         assert ids(ledger.runs(labels={"team": "一'%"}, status="reviewing")) == ["b", "a"]
         assert ids(ledger.runs(since=second.recorded_at)) == ["c", "b"]
+        assert ids(ledger.runs(until=second.recorded_at, after="c")) == ids(ledger.runs(after="b")) == ["a"]
         [run] = ledger.runs(until=second.recorded_at)
         assert (run.labels["env"], run.recorded_at, run.to_dict()["round"]) == ("prod", first.recorded_at, 1)
 

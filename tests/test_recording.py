@@ -5,7 +5,7 @@ import json
 from click.testing import CliRunner
 
 from ledger.cli import main
-from tests.support import run_python, sql
+from tests.support import failed, run_python, sql
 
 
 def test_a_script_records_a_run_from_its_opening_to_its_release(cli, url, tmp_path):
@@ -29,6 +29,14 @@ def test_a_script_records_a_run_from_its_opening_to_its_release(cli, url, tmp_pa
     assert step("release", "r", "v1")["events"][0]["facts"]["approved"] is False
     assert "To rework: api" in cli("status", "r").stdout
     assert sql(url, "SELECT root_cause, introduced_by_agent_id FROM ledger.rework_attributions") == [("doc", "coder")]
+
+
+def test_status_names_every_objection_and_release_says_what_it_was(cli, ledger):
+    ledger.open_round("r", 1, panel=["a", "b"])
+    ledger.submit_review("r", failed("outsider", requested_changes=["Escape the name."]))
+    assert "check lint FAILED" in cli("check", "r", "lint", "fail").stdout
+    assert "outsider: fail; not counted (not_on_panel); Escape the name." in cli("status", "r").stdout
+    assert "WITHOUT APPROVAL" in cli("release", "r", "v1").stdout
 
 
 def test_a_review_that_is_unclear_records_nothing(cli, url, tmp_path):

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from ledger.audit.queries import FLAGGED, IS_LISTED, STATUS, WHEN, exceptions_in, named_rows, runs_with_status
+from ledger.audit.queries import IS_LISTED, STATUS, WHEN, exceptions_in, judged_releases, named_rows, runs_with_status
 from ledger.audit.scope import Scope
 from ledger.audit.trends import Calendar, Day
 from ledger.protocol.models.categories import ReworkCategory
@@ -42,14 +42,7 @@ def _total(days: list[Day]) -> Counter[str]:
 def activity(session: Session, scope: Scope, listed: int | None) -> dict[str, Any]:
     """Runs, releases, exceptions and rework, each by its own date."""
     runs = _by_day(session, scope, STATUS, runs_with_status())
-    releases = _by_day(
-        session,
-        scope,
-        "CASE WHEN flagged THEN 'unclean' WHEN matches_accepted THEN 'clean' ELSE 'unmatched' END",
-        # Citus joins these only if each is read by itself.
-        f"""(SELECT * FROM ledger_private.releases OFFSET 0) AS releases
-            LEFT JOIN (SELECT run_id, true AS flagged FROM ({FLAGGED}) AS runs OFFSET 0) AS flags USING (run_id)""",
-    )
+    releases = _by_day(session, scope, "standing", judged_releases())
     rework = _by_day(session, scope, "root_cause", "ledger.rework_attributions")
     calendar = Calendar(day for day, _, _ in runs + releases + rework)
     exceptions = session.rows(

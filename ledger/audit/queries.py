@@ -8,7 +8,6 @@ from ledger.store.session import Session
 
 WHEN = "least(greatest(occurred_at, 'epoch'), '9998-12-31')"  # within what Python can hold, even if it was altered
 IS_LISTED = "kind <> 'outweighed'"  # Of an exception. Most learned acceptances have that one, so it is only counted.
-FLAGGED = f"SELECT DISTINCT run_id FROM ledger.acceptance_exceptions WHERE {IS_LISTED}"
 STATUS = "coalesce(status, 'reviewing')"  # of `runs_with_status`
 
 
@@ -17,6 +16,28 @@ def runs_with_status(among: str = "true") -> str:
         SELECT DISTINCT ON (run_id) run_id, status FROM ledger_private.status_changes WHERE {among}
         ORDER BY run_id DESC, seq DESC
     ) AS latest USING (run_id)"""
+
+
+def judged_releases(among: str = "true") -> str:
+    """Each with its `standing`: clean, unclean, or unmatched if the accepted round named no artifact.
+
+    An exception counts against the releases of its round. An objection counts against those of later rounds too.
+    """
+    # Citus joins these only if each is read by itself.
+    return f"""(
+        SELECT run_id, occurred_at, CASE
+            WHEN approved IS NOT true OR NOT matches_accepted THEN 'unclean'
+            WHEN round = ANY (rounds) OR round >= objected THEN 'unclean'
+            WHEN matches_accepted THEN 'clean' ELSE 'unmatched'
+        END AS standing
+        FROM (SELECT * FROM ledger_private.releases WHERE {among} OFFSET 0) AS releases LEFT JOIN (
+            SELECT run_id, array_agg(round) AS rounds,
+                   min(round) FILTER (WHERE kind IN ('contested', 'objection_unanswered')) AS objected
+            FROM ledger.acceptance_exceptions
+            WHERE {IS_LISTED} AND kind NOT IN ('released_unapproved', 'released_other_artifact') AND {among}
+            GROUP BY run_id OFFSET 0
+        ) AS exceptions USING (run_id)
+    ) AS judged"""
 
 
 def exceptions_in(scope: Scope) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
-from ledger.audit.queries import FLAGGED, IS_LISTED, STATUS, WHEN, exceptions_in, named_rows, runs_with_status
+from ledger.audit.queries import IS_LISTED, STATUS, WHEN, exceptions_in, judged_releases, named_rows, runs_with_status
 from ledger.audit.scope import Scope
 from ledger.audit.wording import EXCEPTIONS
 from ledger.errors import InvalidInput
@@ -15,8 +15,6 @@ from ledger.store.session import Session
 PAGE = 25
 
 _NEWEST = 600  # A filter that is common fills a page from these, and need not be run over the whole ledger.
-_FLAGGED = f"{FLAGGED} AND {{within}}"
-_IS_CLEAR = f"NOT EXISTS (SELECT FROM ({_FLAGGED}) AS flagged WHERE run_id = releases.run_id)"
 _ERRORS = "SELECT run_id FROM ledger_private.review_errors WHERE {who}"
 _JUDGED = "SELECT run_id FROM ledger_private.judged_votes WHERE {who} AND"
 _VOTES = {
@@ -32,17 +30,11 @@ _VOTES = {
     ),
     "error": _ERRORS,
 }
-_SHIPPED = {
-    "any": "true",
-    "clean": f"matches_accepted AND {_IS_CLEAR}",
-    "unmatched": f"matches_accepted IS NULL AND {_IS_CLEAR}",
-    "unclean": f"run_id IN ({_FLAGGED})",
-}
 _SPOT_CHECKS = {"any": "true", "labelled": "accepted AND truth IS NOT NULL", "wrong": "accepted AND truth = 'fail'"}
 CHOICES: dict[str, tuple[str, ...]] = {
     "status": get_args(Status),
     "kind": ("any", *EXCEPTIONS),
-    "shipped": tuple(_SHIPPED),
+    "shipped": ("any", "clean", "unmatched", "unclean"),
     "cause": ("any", *(category.value for category in ReworkCategory)),
     "vote": tuple(_VOTES),
     "spot_check": tuple(_SPOT_CHECKS),
@@ -131,8 +123,9 @@ class Search:
             which = IS_LISTED if kind == "any" else f"kind = '{kind}'"
             filters.append(f"SELECT run_id {exceptions_in(self._dates)} AND {which} AND {{within}}")
         if shipped := self.wanted.get("shipped"):
-            which = f"{self._dates.by_own_date} AND {_SHIPPED[shipped]}"
-            filters.append(f"SELECT run_id FROM ledger_private.releases WHERE {which} AND {{within}}")
+            which = "true" if shipped == "any" else f"standing = '{shipped}'"
+            releases = "ledger_private.releases" if shipped == "any" else judged_releases("{within}")
+            filters.append(f"SELECT run_id FROM {releases} WHERE {self._dates.by_own_date} AND {which} AND {{within}}")
         return filters
 
     @property

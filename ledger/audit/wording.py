@@ -47,6 +47,11 @@ EXCEPTIONS = {
 _NAMES: dict[Any, str] = {
     **_REASONS,
     **EXCEPTIONS,
+    "late": "it came after the round had closed",
+    "stale_artifact": "it is about another artifact",
+    "not_on_panel": "its reviewer is not on the panel",
+    "self_review": "it is the author's own",
+    "duplicate": "its reviewer had voted already",
     "human_review": "needs a person",
     "clean": "cleanly approved",
     "unmatched": "no artifact to compare",
@@ -101,13 +106,14 @@ def _why(event: AnyEvent) -> str:
 
 def _findings(review: AnyEvent) -> str:
     """What a review said besides its verdict."""
-    facts = review.facts
+    facts, prose = review.facts, review.prose
+    subjects = (issue.get("subject") for issue in prose.get("issues", ()))
     return _clauses(
         _listed("rework", dict.fromkeys((*facts.get("recommended_rework", ()), *facts.get("affected_tasks", ())))),
         _listed("failed", facts.get("failed_criteria")),
         _listed("missing evidence", facts.get("missing_evidence_ids")),
         _listed("issue", [issue["criterion"] for issue in facts.get("issues", ())]),
-        review.prose.get("summary"),
+        prose.get("summary") or _clauses(*subjects, *prose.get("requested_changes", ())),
     )
 
 

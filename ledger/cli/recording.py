@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _METAVARS = {"run_id": "RUN", "target_task_id": "TASK"}
 _HELP = {
-    "round": "Needed once the run has a second round.",
+    "round": "The round that it is about.",
     "as_of_seq": "Record nothing if the run has gone past this event. `status --json` has it as seq.",
     "occurred_at": "When it happened, if that was not now.",
 }
@@ -55,7 +55,10 @@ class _Method(click.Command):
         )
         with opened(db, may_create=may_begin_a_run) as ledger:
             step = self._signature.call(ledger, given)
-        views.show(step, as_json, views.standing if self._method == "status" else views.recorded)
+            if self._method == "status" and not as_json:
+                ignored = ledger.explain(step.run_id, at=step.seq).ignored
+                return views.standing(step, [event for event in ignored if event.facts["round"] == step.round])
+        views.show(step, as_json, views.recorded)
 
 
 def _kind(parameter: "Parameter") -> Any:

@@ -28,7 +28,7 @@ def show(result: R, as_json: bool, view: Callable[[R], None]) -> None:
         view(result)
 
 
-def standing(step: "Step") -> None:
+def standing(step: "Step", ignored: Sequence["RecordedEvent"] = ()) -> None:
     from ledger.audit.wording import plain
 
     say(f"Run {step.run_id}: {step.status}{', contested' * step.contested}", step.status)
@@ -36,12 +36,18 @@ def standing(step: "Step") -> None:
         say(f"Why: {plain(step.reason)} ({step.reason})")
     if step.opened:
         say(f"Round {step.round}{f', {step.artifact}' if step.artifact else ''}", fit=True)
-    for review in step.reviews[:_LINES_PER_PART]:
-        say(
-            f"  {review.reviewer_agent_id}: {review.verdict}{f'; {review.summary}' if review.summary else ''}", fit=True
-        )
-    if len(step.reviews) > _LINES_PER_PART:
-        say(f"  and {len(step.reviews) - _LINES_PER_PART:,} more; see --json")
+    reviews = sorted(step.reviews, key=lambda review: review.verdict)  # Objections come first.
+    for lines in (
+        [(f"check {check.criterion} FAILED", check.detail) for check in step.checks if not check.passed],
+        [(f"{review.reviewer_agent_id}: {review.verdict}", review.summary) for review in reviews],
+        [(f"{error.reviewer_agent_id}: no vote", error.error) for error in step.errors if error.final],
+        [(f"open issue {issue.criterion}", issue.subject) for issue in step.open_issues],
+    ):
+        for line in lines[:_LINES_PER_PART]:
+            say(f"  {'; '.join(filter(None, line))}", fit=True)
+        if len(lines) > _LINES_PER_PART:
+            say(f"  and {len(lines) - _LINES_PER_PART:,} more; see --json")
+    _events("Ignored", ignored)
     for heading, names in (("Waiting for", step.waiting_for), ("To rework", [r.target_task_id for r in step.reworks])):
         if names:
             say(f"{heading}: {', '.join(names)}", fit=True)
@@ -51,6 +57,7 @@ def recorded(step: "Step") -> None:
     said = "Recorded" if step.events else "Nothing new to record"
     say(f"{said}{f', and not counted ({step.uncounted_reason})' if step.uncounted_reason else ''}.")
     standing(step)
+    _events("Shipped", [event for event in step.events if event.type == "run.released"])
 
 
 def timeline(replay: "Replay") -> None:

@@ -42,6 +42,7 @@ class Spelling(Enum):
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 ID_RULE = f"an id is a str of 1 to {limits.ID_LENGTH} characters with no control character"
+_NO_CONTROL = r"^[^\x00-\x1f\x7f-\x9f]*$"
 _is_id = re.compile(f"[^\0-\x1f\x7f-\x9f\ud800-\udfff]{{1,{limits.ID_LENGTH}}}").fullmatch
 
 _short = reprlib.Repr()
@@ -78,7 +79,7 @@ def check_seconds(name: str, value: object) -> float:
     raise InvalidInput(f"{name} is {quoted(value)}, but should be a positive number of seconds.")
 
 
-Id = Annotated[str, Field(strict=True, min_length=1, max_length=limits.ID_LENGTH, pattern=r"^\P{Cc}*$"), Spelling.ID]
+Id = Annotated[str, Field(strict=True, min_length=1, max_length=limits.ID_LENGTH, pattern=_NO_CONTROL), Spelling.ID]
 Text = Annotated[str, Field(strict=True, max_length=limits.TEXT_LENGTH), BeforeValidator(storable)]
 FilledText = Annotated[str, Field(strict=True, min_length=1, max_length=limits.TEXT_LENGTH), BeforeValidator(storable)]
 Name = Annotated[FilledText, Spelling.ID]

@@ -5,6 +5,7 @@ from hashlib import sha256
 from typing import Literal, NamedTuple
 
 from ledger.protocol.fields import check_id
+from ledger.protocol.rules.spelling import looks, require_one_spelling
 from ledger.store.session import Session
 
 Role = Literal["auditor", "approver", "reviewer", "orchestrator"]
@@ -25,6 +26,9 @@ def _hash(credential: str) -> str:
 
 
 def new_token(session: Session, name: str, role: Role) -> str:
+    if role == "reviewer":  # A run would refuse the review of whichever came second.
+        others = {looks(other): other for other, its_role, _ in tokens(session) if its_role == role}
+        require_one_spelling([check_id("name", name)], others)
     session.rows(
         "INSERT INTO ledger_private.credentials VALUES (decode($1, 'hex'), 'token', $2, $3) ON CONFLICT DO NOTHING",
         (_hash(token := _new()), check_id("name", name), role),

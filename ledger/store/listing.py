@@ -13,8 +13,9 @@ from ledger.protocol.models.outcomes import Reason, Status
 from ledger.protocol.models.terms import RunTerms
 from ledger.protocol.times import with_zone
 from ledger.results import Result
-from ledger.store.records import micros_of, moment
+from ledger.store.records import micros_of, moment, recorded_event
 from ledger.store.session import Session
+from ledger.store.streams import read_run
 
 _PAGE = 200
 _LIST = (
@@ -45,6 +46,7 @@ class RunFilter(TypedDict, total=False):
     labels: Mapping[str, str] | None
     since: datetime | None
     until: datetime | None
+    after: str | None
 
 
 def list_runs(
@@ -53,9 +55,14 @@ def list_runs(
     labels: Mapping[str, str] | None = None,
     since: datetime | None = None,
     until: datetime | None = None,
+    after: str | None = None,
 ) -> Generator[RunSummary]:
     wanted = orjson.dumps(RunTerms(labels={} if labels is None else labels).labels).decode()
-    params = [_statuses(status), wanted, _micros("since", since), _micros("until", until), ""]
+    params: list[Any] = [_statuses(status), wanted, _micros("since", since), _micros("until", until), ""]
+    if after is not None:
+        opened = micros_of(recorded_event(read_run(session, after)[0]).occurred_at)
+        if params[3] is None or opened < params[3]:
+            params[3:] = opened, after
     while True:
         page = session.rows(_LIST, params)
         for *fields, held, recorded, changed, occurred in page:

@@ -5,7 +5,7 @@ from typing import Any
 
 from starlette.exceptions import HTTPException
 
-from ledger.errors import WrongRound
+from ledger.errors import Conflict, WrongRound
 from ledger.protocol.fields import check_id, quoted
 from ledger.protocol.step import Step
 from ledger.signatures import signature_of
@@ -42,6 +42,11 @@ def _keep_to_its_own(given: dict[str, Any], name: str, bearer: Bearer, step: Ste
     elif type(decision := given.get("decision")) is dict:
         _sign(decision, "reviewer_agent_id", bearer)
         decision.pop("weight", None)
+        if decision.get("artifact") and step.opened and step.status == "reviewing" and not step.artifact:
+            raise Conflict(  # The round would take it, and a review of the real one would be stale.
+                f"Round {step.round} of run {step.run_id!r} names no artifact, and a reviewer may not name it. "
+                "Nothing was written. Send the review without an artifact."
+            )
     round = given.get("round")
     if not step.opened or (type(round) is int and round > step.round):
         raise WrongRound(

@@ -52,9 +52,14 @@ def document() -> dict[str, Any]:
     adapters: list[Any] = [(name, "validation", TypeAdapter(signature_of(name).arguments)) for name in SERVED]
     adapters += [(name, "serialization", TypeAdapter(_result(name))) for name in SERVED]
     schemas, shared = TypeAdapter.json_schemas(adapters, ref_template="#/components/schemas/{model}")
-    for title, schema in shared["$defs"].items():
-        if title.endswith("Arguments") and "by" in schema.get("required", ()):
-            schema["required"].remove("by")
+    models = shared["$defs"]
+    for title, schema in models.items():
+        if "required" in schema and (title.endswith("Arguments") or title == "ReviewDecision"):
+            schema["required"] = [name for name in schema["required"] if name not in ("by", "reviewer_agent_id")]
+    # A replay keeps the stored rows, and gives them out as events.
+    del models["Record"], models["Replay"]["properties"]["records"]
+    models["Replay"]["properties"]["events"] = models["Explanation"]["properties"]["later"] | {"title": "Events"}
+    models["Replay"]["required"] = list(models["Replay"]["properties"])
     failures = {
         code: {"description": text, **_holding({"$ref": "#/components/schemas/Failure"})}
         for code, text in _FAILURES.items()
@@ -76,7 +81,7 @@ def document() -> dict[str, Any]:
         "security": [{"token": []}],
         "paths": {f"/api/v1/{name}": {"post": operation(name)} for name in SERVED},
         "components": {
-            "schemas": shared["$defs"] | {"Failure": _FAILURE},
+            "schemas": models | {"Failure": _FAILURE},
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         },
     }

@@ -83,11 +83,8 @@ def _run(request: Request) -> Response:
 def _search(request: Request) -> Response:
     person(request)
     scope, asked = _scope(request)
-    wanted = {
-        name: value
-        for name in (*search.TEXTS, *search.CHOICES)
-        if (value := request.query_params.get(name, "").strip())
-    }
+    given = {**request.query_params, "q": request.query_params.get("q", "").strip()}
+    wanted = {name: given[name] for name in (*search.TEXTS, *search.CHOICES) if given.get(name)}
     with site_of(request).snapshot() as session:
         runs, has_more = search.Search(scope, wanted).page(session)
         blind = inbox.unlabelled(session, runs) if request.state.bearer.role == "approver" else ()

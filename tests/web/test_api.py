@@ -6,8 +6,9 @@ import httpx
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from jsonschema import validate
 
-from ledger import Ledger, Policy, Step
+from ledger import Conflict, Ledger, Policy, Step
 from ledger.web.openapi import document
 from tests.support import ROOT, column, failed, passed, program
 
@@ -94,6 +95,20 @@ def test_the_table_and_the_document_have_every_method_that_takes_no_path(call):
     )
 
 
+def test_requests_and_answers_fit_the_document(call, waiting, ledger):
+    waiting("r")
+    ledger.annotate("r", "fail")
+    unsigned = RUN | {"decision": {"verdict": "fail"}}
+    for name, (body, roles) in (ROUTES | {"submit_review": (unsigned, {"reviewer"})}).items():
+        if roles:
+            answer = call(min(roles)).post(f"/api/v1/{name}", json=body).raise_for_status().json()
+            route = document()["paths"][f"/api/v1/{name}"]["post"]
+            for value, part in ((body, route["requestBody"]), (answer, route["responses"]["200"])):
+                validate(
+                    value, part["content"]["application/json"]["schema"] | {"components": document()["components"]}
+                )
+
+
 def test_a_token_signs_what_it_records_and_nothing_else(call, waiting, url):
     waiting("r")
     lead, body = call("approver", "lead"), ROUTES["record_human_decision"][0]
@@ -124,6 +139,7 @@ def test_a_reviewer_opens_nothing_has_no_say_in_its_weight_and_sees_no_other_rev
     answers = [submit(reviewer_agent_id="other"), submit(weight=99), bot.post("/api/v1/status", json={"run_id": "r"})]
     assert statuses + [answer.status_code for answer in answers] == [404, 409, 403, 200, 200]
     assert [("secret" in answer.text, "The draft." in answer.text) for answer in answers[1:]] == [(False, True)] * 2
+    assert "names no artifact" in submit(artifact="mine").json()["message"]
     assert ledger.close_round("r").status == "rework"
     assert (submit(2).status_code, submit(1, verdict="fail").json()["uncounted_reason"]) == (409, "late")
     own = "SELECT weight = 1 AND occurred_at = recorded_at FROM ledger.reviews WHERE reviewer_agent_id = 'bot'"
@@ -132,6 +148,12 @@ def test_a_reviewer_opens_nothing_has_no_say_in_its_weight_and_sees_no_other_rev
         1,
         False,
     )
+
+
+def test_two_reviewers_cannot_have_tokens_under_names_that_look_alike(token):
+    assert token("reviewer", "bot") != token("reviewer", "bot")
+    with pytest.raises(Conflict, match="only by case"):
+        token("reviewer", "Bot")
 
 
 FAILURES = [

@@ -56,7 +56,9 @@ def test_the_inbox_is_worked_through_by_keyboard(page, waiting, url):
     assert page.locator(".diff mark").all_inner_texts() == ["1", "2"]
     for key, following in (("a", "second"), ("s", "third"), ("r", "fourth"), ("x", "Inbox")):
         if key == "s":
+            page.get_by_role("button", name="Accept").click()
             page.get_by_label("docs").press("Space")
+            expect(page.locator(".chosen")).to_have_count(0)
             page.keyboard.press("Enter")  # It must not press Accept.
             page.keyboard.press("Escape")
         page.keyboard.press(key)
@@ -158,6 +160,31 @@ def test_hostile_text_stays_text_and_every_page_fits_and_is_labelled(page, waiti
         )
     assert "The record was altered" in page.inner_text("main")
     assert (page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(15, 19, 26)") == (scheme == "dark")
+
+
+def test_an_objection_that_was_not_counted_can_be_read_whole(call, ledger):
+    texts = {"evidence": ["A trace."], "requested_changes": ["Escape it."]}
+    ledger.submit_review("r", passed(" x"))
+    ledger.submit_review("r", failed(" x", issues=[{"criterion": "security", "subject": "The login form"}], **texts))
+    page = call("approver").get("/run?id=r").text
+    assert [
+        text for text in ("A trace.", "Escape it.", "The login form", "had voted already") if text not in page
+    ] == []
+    assert call("auditor").get("/search?reviewer=%20x").text.count("data-row") == 1
+
+
+def test_each_release_is_held_against_the_acceptance_that_it_shipped_on(call, ledger):
+    ledger.open_run("r", policy=Policy(revisions=True))
+    for round, votes in enumerate(("pp", "ppf", "ppp"), 1):
+        ledger.open_round("r", round, artifact=f"v{round}", panel=list("abc"[: len(votes)]))
+        for name, vote in zip("abc", votes, strict=False):
+            ledger.submit_review("r", (passed if vote == "p" else failed)(name), round=round)
+        ledger.record_release("r", f"v{round}")
+    ledger.record_release("r", "hotfix")
+    client = call("auditor")
+    assert re.search(r">2</a> of\s*<a[^>]*>4 releases</a> lacked", client.get("/overview").text)
+    found = [client.get(f"/search?shipped={how}").text.count("data-row") for how in ("clean", "unclean", "unmatched")]
+    assert found == [1, 1, 0]
 
 
 def test_every_number_leads_to_that_many_runs(call, ledger, monkeypatch):

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Annotated, Any, Literal, Self, cast
 
 import orjson
-from pydantic import Field, field_serializer, field_validator, model_validator
+from pydantic import Field, WithJsonSchema, field_serializer, field_validator, model_validator
 
 from ledger.errors import InvalidInput
 from ledger.protocol.fields import (
@@ -30,7 +30,11 @@ from ledger.protocol.models.scorecard import Scorecard
 
 Method = Literal["majority", "weighted", "unanimous", "learned"]
 _Keywords = Annotated[str | dict[ReworkCategory, Many[Id]], Spelling.AS_IS]
-_Deadline = Annotated[timedelta, Field(gt=timedelta(0), le=timedelta(days=36500))]
+_Deadline = Annotated[
+    timedelta,
+    Field(gt=timedelta(0), le=timedelta(days=36500)),
+    WithJsonSchema({"type": "number", "exclusiveMinimum": 0, "description": "In seconds."}),
+]
 
 
 class Policy(Model):

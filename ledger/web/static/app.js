@@ -29,6 +29,15 @@ document.addEventListener("click", ({ target }) => {
   hint(button.form, `${button.firstChild.textContent.trim()}: give the reason, then Ctrl+Enter. Escape goes back.`);
 });
 
+function unchoose(selector) {
+  const chosen = document.querySelector(selector);
+  chosen?.classList.remove("chosen");
+  if (chosen) hint(chosen.form, "Nothing is chosen.");
+}
+
+// Whoever says what is to be redone no longer means to accept.
+document.addEventListener("input", ({ target }) => target.closest("fieldset") && unchoose(".chosen:not([value=rework])"));
+
 let keyed = null;
 document.addEventListener("keydown", (event) => {
   const field = event.target.closest("input, select, textarea");
@@ -41,9 +50,7 @@ document.addEventListener("keydown", (event) => {
     if (!button) return;
     form.requestSubmit(button);
   } else if (event.key === "Escape") {
-    const chosen = document.querySelector(".chosen");
-    chosen?.classList.remove("chosen");
-    if (chosen) hint(chosen.form, "Nothing is chosen.");
+    unchoose(".chosen");
     field?.blur();
   } else if (field || isControl || event.altKey || event.key.length > 1) {
     return;
