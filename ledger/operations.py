@@ -290,12 +290,13 @@ class Audits:
         max_false_accept: float | None = None,
         confidence: float = 0.9,
         labels: Mapping[str, str] | None = None,
+        since: datetime | None = None,
     ) -> Calibration:
         """Fit a scorecard to the annotated rounds. `max_false_accept` is the share of acceptances that may be wrong."""
         with extra("calibrate", "Calibrating"):
             from ledger.calibration.calibrate import calibrate
         with self._database.transaction() as snapshot:
-            return calibrate(snapshot, base, max_false_accept, confidence, Scope(labels=labels))
+            return calibrate(snapshot, base, max_false_accept, confidence, Scope(since, labels=labels))
 
     def replay_all(self, *, processes: int = 1, progress: Progress = no_progress) -> Verification:
         """Replay every run."""

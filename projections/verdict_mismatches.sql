@@ -1,5 +1,16 @@
 -- after: forgiving runs reviews verdicts
 
+CREATE OR REPLACE FUNCTION ledger_private.learned_weight(card jsonb, reviewer text) RETURNS numeric
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN coalesce(ledger_private.number(coalesce(card -> 'weights' -> reviewer, card -> 'default_weight')), 0);
+
+CREATE OR REPLACE FUNCTION ledger_private.weight_of_regulars(card jsonb) RETURNS numeric
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN (
+    SELECT sum(ledger_private.learned_weight(card, regular))
+    FROM (SELECT DISTINCT jsonb_array_elements_text(ledger_private.list(card #> '{fitted_on,regulars}'))) AS named (regular)
+);
+
 -- A deliberate second copy of arbitration, so that an auditor need not trust the library's.
 CREATE OR REPLACE VIEW ledger.verdict_mismatches AS
 SELECT run_id, round, closed.vote_accepted AS recorded_accepted, due.accepted AS recomputed_accepted,
@@ -16,8 +27,8 @@ LEFT JOIN LATERAL (
                WHEN 'weighted' THEN margin > 0 AND NOT blocked
                WHEN 'unanimous' THEN fails = 0 AND NOT blocked
                WHEN 'learned' THEN (
-                   score >= ledger_private.number(card -> 'accept_at') AND support > 0 AND NOT blocked AND covered
-                   AND (score <= ledger_private.number(card -> 'reject_at')) IS NOT true
+                   assured >= ledger_private.number(card -> 'accept_at') AND support > 0 AND NOT blocked AND covered
+                   AND (assured <= ledger_private.number(card -> 'reject_at')) IS NOT true
                ) IS true
            END AS accepted
     FROM (
@@ -27,7 +38,8 @@ LEFT JOIN LATERAL (
                (array_agg(scorecard - '{weights,fitted_on}'::text[]) FILTER (WHERE jsonb_typeof(scorecard) = 'object'))[1] AS card,
                sum(pull) FILTER (WHERE passed) AS support, bool_and(covered) AS covered,
                coalesce(ledger_private.number((array_agg(scorecard -> 'bias'))[1]), 0)
-                   + sum(CASE WHEN passed THEN pull ELSE -pull END) AS score,
+                   + sum(CASE WHEN passed THEN pull ELSE -pull END) + coalesce(sum(regular_weight), 0)
+                   - coalesce(min(all_regular_weight), 0) AS assured,  -- the score, if every absent regular failed it
                count(*) FILTER (WHERE holds_veto AND stands) > 0 AS blocked
         FROM (
             -- Without a veto, what would stand against the vote is only a fail.
@@ -37,10 +49,13 @@ LEFT JOIN LATERAL (
                        CASE WHEN jsonb_typeof(weights -> reviewer_agent_id) = 'number'
                            THEN (weights -> reviewer_agent_id)::numeric ELSE weight
                        END AS weight,
-                       scorecard,
-                       CASE WHEN scorecard IS NOT NULL THEN greatest(0, 2 * ledger_private.bounded(confidence) - 1) * coalesce(
-                           ledger_private.number(coalesce(scorecard -> 'weights' -> reviewer_agent_id, scorecard -> 'default_weight')), 0
-                       ) END AS pull,
+                       scorecard, all_regular_weight,
+                       CASE WHEN scorecard IS NOT NULL THEN greatest(0, 2 * ledger_private.bounded(confidence) - 1)
+                           * ledger_private.learned_weight(scorecard, reviewer_agent_id)
+                       END AS pull,
+                       CASE WHEN scorecard #> '{fitted_on,regulars}' ? reviewer_agent_id
+                           THEN ledger_private.learned_weight(scorecard, reviewer_agent_id)
+                       END AS regular_weight,
                        -- A budget covers the reviewers, models and prompts that calibration saw.
                        scorecard ->> 'max_false_accept' IS NULL OR (
                            scorecard #> ARRAY['fitted_on', 'reviewers', reviewer_agent_id, 'models'] ? coalesce(model, '')
@@ -51,7 +66,11 @@ LEFT JOIN LATERAL (
                            WHEN verdict = 'fail' THEN findings ?| '{affected_tasks,recommended_rework}'
                            ELSE rules_version >= 2 AND findings ?| '{failed_criteria,recommended_rework,missing_evidence_ids}'
                        END AS stands
-                FROM ledger_private.votes JOIN ledger_private.runs USING (run_id)
+                FROM ledger_private.votes JOIN (
+                    SELECT *, CASE WHEN scorecard IS NOT NULL THEN ledger_private.weight_of_regulars(scorecard) END
+                               AS all_regular_weight
+                    FROM ledger_private.runs WHERE run_id = closed.run_id OFFSET 0
+                ) AS run USING (run_id)
                 WHERE run_id = closed.run_id AND round = closed.round
             ) AS cast_votes
         ) AS ballots

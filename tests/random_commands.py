@@ -23,7 +23,9 @@ def random_scorecard(random):
         "default_weight": 0.2,
         "accept_at": random.choice([None, 0, 0, 0.1, 1]),
         "reject_at": random.choice([None, 0, 0, -1]),
-        **random.choice([{}, {"max_false_accept": 0.1, "fitted_on": {"reviewers": known}}]),
+        **random.choice(
+            [{}, {"max_false_accept": 0.1, "fitted_on": {"reviewers": known, "regulars": some(random, "abc", 3)}}]
+        ),
     }
 
 

@@ -158,6 +158,32 @@ def test_a_new_model_goes_to_a_person_and_a_drift_breaks_the_guarantee(ledger, h
         history(name, runs, skills, policy=policy, model="v1")
         statuses.append(column(url, "SELECT status FROM ledger.guarantees"))
     assert statuses == [["unknown"], ["holds"], ["broken"]]
+    again = ledger.calibrate(max_false_accept=0.05)
+    assert (again.certified, "have changed" in again.notes[-1]) == (False, True)
+    began = min(run.occurred_at for run in ledger.runs(labels={"part": "drifted"}))
+    assert ledger.calibrate(since=began).annotated_runs == 80
+
+
+def test_a_good_model_does_not_hide_a_bad_one_behind_the_same_id(ledger, history):
+    skills = {"best": 0.995, "weak": 0.6, "coin": 0.5}
+    history("bad", 200, skills | {"best": 0.7}, model="v1")
+    history("good", 1400, skills, model="v2")
+    result = ledger.calibrate(max_false_accept=0.05)
+    assert (result.certified, "had the model 'v1'" in result.notes[-1]) == (False, True)
+
+
+def test_a_certified_policy_does_not_accept_without_the_reviewer_that_it_rests_on(ledger, history, url):
+    history("old", 600, {"best": 0.97, "a": 0.7, "b": 0.7})
+    result = ledger.calibrate(max_false_accept=0.05)
+    history("outage", 50, {"a": 0.7, "b": 0.7}, policy=result.policy)
+    assert (result.certified, list(ledger.runs(status="accepted", labels={"part": "outage"}))) == (True, [])
+    assert sql(url, "TABLE ledger.verdict_mismatches") == []
+
+
+def test_it_says_when_the_majority_is_better(ledger, history):
+    history("unsure", 60, confidence=0.5)
+    notes = " ".join(ledger.calibrate().notes)
+    assert ("count for nothing" in notes, "keep the majority" in notes) == (True, True)
 
 
 def test_spot_checks_are_a_fair_sample_of_a_ledger_that_is_mostly_unlabelled(ledger, history, url):
@@ -230,6 +256,14 @@ def test_the_few_unlabelled_runs_may_not_be_the_accepted_ones(ledger):
         two_reviewers(ledger, f"hidden-{number}", [(True, True, False)], labelled=False)
     result = ledger.calibrate(max_false_accept=0.1)
     assert (result.certified, "20 of about" in result.notes[0]) == (False, True)
+
+
+def test_unlabelled_runs_that_are_all_accepted_count_against_a_tight_budget(ledger):
+    for number in range(600):
+        two_reviewers(ledger, f"r{number}", [(number % 2, number % 2, number % 2)])
+    for number in range(12):
+        two_reviewers(ledger, f"hidden-{number}", [(True, True, False)], labelled=False)
+    assert [ledger.calibrate(max_false_accept=budget).certified for budget in (0.02, 0.1)] == [False, True]
 
 
 def test_spot_checks_that_were_turned_off_certify_nothing(ledger, history):

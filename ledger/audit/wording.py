@@ -11,7 +11,7 @@ from ledger.protocol.models.terms import HumanDecision
 _REASONS: dict[Reason | None, str] = {
     "checks_missing": "a required check was never recorded",
     "no_quorum": "too few reviews were counted",
-    "uncalibrated": "a reviewer, model or prompt is new, so the error budget does not cover it",
+    "uncalibrated": "a reviewer is absent or new, or has a new model or prompt, so the error budget does not cover it",
     "uncertain": "the score is too close to call",
     "panel_incomplete": "the vote accepted, but a panel member gave no vote",
     "conflicting_review": "the vote would accept, but a reviewer who passed it also objected",

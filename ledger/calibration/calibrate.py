@@ -8,13 +8,22 @@ from typing import Any
 import numpy as np
 
 from ledger.audit.scope import Scope
-from ledger.calibration.fairness import FEWEST_ROUNDS, assumptions, hidden_errors, sample_of, too_little
-from ledger.calibration.figures import Held, figures
+from ledger.calibration.fairness import (
+    FEWEST_ROUNDS,
+    RECENT,
+    assumptions,
+    drift,
+    hidden_errors,
+    poor_model,
+    sample_of,
+    too_little,
+)
+from ledger.calibration.figures import Held, cautions, figures
 from ledger.calibration.fitting import Fit, Flags, Floats, fit
-from ledger.calibration.history import History, load, unlabelled_runs
-from ledger.calibration.result import Calibration
+from ledger.calibration.history import History, latest_runs, load, unlabelled_runs
+from ledger.calibration.result import Calibration, Rate
 from ledger.calibration.thresholds import Budget, Threshold, Try, choose
-from ledger.calibration.trials import Outcome, Trial, reached, trials_of
+from ledger.calibration.trials import Acceptance, Outcome, Trial, acceptance, reached, trials_of
 from ledger.errors import InvalidInput
 from ledger.protocol.model import require
 from ledger.protocol.models.policy import Policy
@@ -40,7 +49,7 @@ def calibrate(
     history = load(session, scope, base)
     if not history.run_ids:
         raise InvalidInput(
-            f"No closed round{' with these labels' if scope else ''} is annotated, so there is nothing to learn from. "
+            f"No closed round{' among these runs' if scope else ''} is annotated, so there is nothing to learn from. "
             "Record the verdicts that were right, with annotate or with import --truth."
         )
     budget = None if max_false_accept is None else Budget(max_false_accept, confidence)
@@ -64,10 +73,7 @@ class _Study:
         card = policy.scorecard or Scorecard()
         found = figures(parts, card, self._base, self._history.costs)
         is_certified = bool(self._budget) and card.accept_at is not None
-        if (panel := found["panel_size"]) and panel < policy.min_reviewers:
-            self._notes.append(
-                f"Many rounds have fewer than {policy.min_reviewers} votes. See the policy's min_reviewers."
-            )
+        self._notes += cautions(found, policy, self._history.votes)
         return Calibration(
             policy,
             is_certified,
@@ -83,12 +89,13 @@ class _Study:
         return fit(history.votes[np.flatnonzero(rounds)], history.good[rounds], history.unlabelled)
 
     def _policy(self, fitted: Fit, rounds: Flags, **terms: Any) -> Policy:
-        seen = self._history.seen if "max_false_accept" in terms else {}
+        history = self._history
+        panel: Any = {"reviewers": history.seen, "regulars": history.regulars} if "max_false_accept" in terms else {}
         card = Scorecard(
             bias=fitted.bias,
-            weights=dict(zip(self._history.reviewers, fitted.weights.tolist(), strict=True)),
+            weights=dict(zip(history.reviewers, fitted.weights.tolist(), strict=True)),
             default_weight=fitted.default_weight,
-            fitted_on=FittedOn(runs=len(np.unique(self._run_of[rounds])), rounds=int(rounds.sum()), reviewers=seen),
+            fitted_on=FittedOn(runs=len(np.unique(self._run_of[rounds])), rounds=int(rounds.sum()), **panel),
             **terms,
         )
         return self._base.model_copy(update={"method": "learned", "scorecard": card})
@@ -140,21 +147,35 @@ class _Study:
                 self._notes.append(f"Only spot checks can certify it, and {len(fair):,} are labelled.")
             if accepting.score is None:
                 self._notes += [] if more else [_OUT_OF_REACH.format(100 * budget.errors)]
-            elif self._hides_errors(policy, runs, len(fair), is_by_spot_checks):
+            elif self._is_undone(policy, budget, runs, len(fair), is_by_spot_checks):
                 policy, more = with_thresholds(), None
             else:
                 self._notes += assumptions(runs, policy)
         return policy, [self._held(runs, fitted, ~held, policy)], more
 
-    def _hides_errors(self, policy: Policy, runs: list[list[Trial]], labelled: int, is_by_spot_checks: bool) -> bool:
-        """The few runs with no label may be just those that were wrongly accepted."""
+    def _is_undone(
+        self, policy: Policy, budget: Budget, runs: list[list[Trial]], labelled: int, is_by_spot_checks: bool
+    ) -> bool:
+        """A budget that is kept on the whole may not be by the latest runs, by one model, or by those with no label."""
 
-        def accepted(some: list[list[Trial]], of: int) -> int:
-            return round(sum(list(reached(run, policy))[-1][0].accepts for run in some) * of / max(len(some), 1))
+        def tried(run_ids: list[str]) -> list[Acceptance | None]:
+            return [acceptance(run, policy) for run in trials_of(self._session, run_ids, self._base).values()]
 
+        def scaled(some: list[Acceptance | None], of: int) -> Rate:
+            rate = Rate.among([bool(one) for one in some]).rate
+            return Rate(round((rate or 0) * of), of, rate)
+
+        held = [acceptance(run, policy) for run in runs]
+        latest = latest_runs(self._session, self._scope, is_by_spot_checks, RECENT)
+        if reason := drift(list(zip(latest.values(), tried(list(latest)), strict=True)), budget) or poor_model(
+            filter(None, held), policy.scorecard or Scorecard(), budget
+        ):
+            self._notes.append(reason)
+            return True
         unlabelled = unlabelled_runs(self._session, self._scope, is_by_spot_checks)
-        tried = list(trials_of(self._session, unlabelled[: _TRIED_RUNS // 10], self._base).values())
-        is_unfair, note = hidden_errors(accepted(tried, len(unlabelled)), accepted(runs, labelled))
+        wrong = Rate.among([one.is_wrong for one in held if one])
+        hidden = scaled(tried(unlabelled[: _TRIED_RUNS // 10]), len(unlabelled))
+        is_unfair, note = hidden_errors(hidden, scaled(held, labelled), wrong, budget)
         self._notes += filter(None, [note])
         return is_unfair
 

@@ -1,19 +1,28 @@
 """What a guarantee rests on: whether the labels are a fair sample, and what else it takes for granted."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 from scipy.special import bdtrc
 
 from ledger.calibration.fitting import Flags
 from ledger.calibration.history import Census
-from ledger.calibration.trials import Trial
+from ledger.calibration.result import Rate
+from ledger.calibration.thresholds import Budget
+from ledger.calibration.trials import Acceptance, Trial
 from ledger.numbers import counted
 from ledger.protocol.models.policy import Policy
+from ledger.protocol.models.scorecard import Scorecard
 
 FEWEST_ROUNDS = 20
 _FEWEST_OF_A_KIND = 3
 _FAIR = 0.95
+_BY_CHANCE = 0.02  # that some part of the runs seems to break a budget which they all keep
+_WINDOWS = (25, 50, 100, 200, 400, 800)  # runs
+RECENT = _WINDOWS[-1]
+
+K = TypeVar("K")
 
 
 class Sample(NamedTuple):
@@ -54,14 +63,60 @@ def sample_of(census: Census) -> Sample:
     return Sample(True)
 
 
-def hidden_errors(unlabelled: int, labelled: int) -> tuple[bool, str | None]:
-    """Of the runs that a policy would accept: whether too many have no label, and what to say of them."""
-    if not unlabelled:
+def hidden_errors(unlabelled: Rate, labelled: Rate, wrong: Rate, budget: Budget) -> tuple[bool, str | None]:
+    """Given how many runs of each kind a policy would accept: whether the unlabelled ones undo its guarantee."""
+    if not (hidden := unlabelled.count):
         return False, None
-    said = f"{unlabelled:,} of about {unlabelled + labelled:,} runs that it would accept have no label"
-    if bdtrc(unlabelled - 1, unlabelled + labelled, 1 - _FAIR) < 0.05:
+    accepted = hidden + labelled.count
+    said = f"{hidden:,} of about {accepted:,} runs that it would accept have no label"
+    could_break_it = hidden + (wrong.rate or 0) * labelled.count > budget.errors * accepted
+    are_unlike_the_others = _is_too_many(hidden, unlabelled.of, labelled.rate or 0, 0.01)
+    if _is_too_many(hidden, accepted, 1 - _FAIR, 0.05) or (could_break_it and are_unlike_the_others):
         return True, _unfair(said, "Label those.")
     return False, f"{said.capitalize()}. The guarantee takes it that they are like the others."
+
+
+def _is_too_many(count: int, of: int, share: float, chance: float) -> bool:
+    return count > 0 and bool(bdtrc(count - 1, of, share) < chance)
+
+
+def _breaks(parts: Mapping[K, Sequence[bool]], budget: Budget) -> tuple[K, str] | None:
+    """The part whose acceptances, each wrong or not, are most clearly over the budget, if any is."""
+
+    def chance(key: K) -> float:
+        return float(bdtrc(sum(parts[key]) - 1, len(parts[key]), budget.errors))
+
+    worst = min((key for key in parts if any(parts[key])), key=chance, default=None)
+    if worst is None or chance(worst) * len(parts) >= _BY_CHANCE:
+        return None
+    return worst, f"{sum(parts[worst]):,} of its {len(parts[worst]):,} acceptances would have been wrong"
+
+
+def drift(latest: Sequence[tuple[str, Acceptance | None]], budget: Budget) -> str | None:
+    """A long good record must not hide that the newest runs, each with its time, break the budget."""
+    sizes = {min(size, len(latest)) for size in _WINDOWS}
+    parts = {size: [one.is_wrong for _, one in latest[:size] if one] for size in sorted(sizes)}
+    if not (found := _breaks(parts, budget)):
+        return None
+    size, said = found
+    return (
+        f"The reviewers or the work have changed: in the latest {size:,} annotated runs, {said}. "
+        f"Learn from the runs since the change alone, as with --since {latest[size - 1][0]}."
+    )
+
+
+def poor_model(acceptances: Iterable[Acceptance], card: Scorecard, budget: Budget) -> str | None:
+    """Nor may a reviewer's good model or prompt hide a bad one."""
+    parts = defaultdict[str, list[bool]](list)
+    for trial, is_wrong in acceptances:
+        for ballot in trial.ballots:
+            seen = card.fitted_on.reviewers[name := ballot["reviewer_agent_id"]]
+            if len(seen.models) > 1 or len(seen.prompts) > 1:
+                used = f"the model {ballot.get('model', '')!r} and the prompt {ballot.get('prompt_id', '')!r}"
+                parts[f"{name} had {used}"].append(is_wrong)
+    if not (found := _breaks(parts, budget)):
+        return None
+    return "Where {}, {}. Choose the runs of today's panel, with --since or --label.".format(*found)
 
 
 def assumptions(runs: Sequence[list[Trial]], policy: Policy) -> Iterator[str]:

@@ -1,10 +1,11 @@
 """Counting what a policy does on rounds that its fit did not see."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from scipy.sparse import csr_array
 from scipy.special import betaincinv
 
 from ledger.calibration.result import Advice, Member, Rate
@@ -16,6 +17,7 @@ from ledger.protocol.rules.objections import is_veto, objects
 from ledger.protocol.versions import RULES, RULES_VERSION
 
 _CALLS_TRIED = 4000  # votes
+_FEWEST_VOTES = 10  # of one who is to be trusted
 
 
 class Held(NamedTuple):
@@ -57,6 +59,16 @@ def figures(parts: Sequence[Held], card: Scorecard, base: Policy, costs: dict[st
     }
 
 
+def cautions(found: dict[str, Any], policy: Policy, votes: csr_array) -> Iterator[str]:
+    if (panel := found["panel_size"]) and panel < policy.min_reviewers:
+        yield f"Many rounds have fewer than {policy.min_reviewers} votes. See the policy's min_reviewers."
+    if 2 * (mute := int((votes.data == 0).sum())) > votes.nnz:
+        yield f"{mute:,} of {votes.nnz:,} votes have a confidence of 50% or less, so they count for nothing."
+    ours, theirs = found["accuracy"].count, found["majority_accuracy"].count
+    if theirs - ours > max(2, 0.01 * found["accuracy"].of):
+        yield "The majority was right more often. Unless you need an error budget, keep the majority."
+
+
 def _stands(ballot: ReviewFacts) -> bool:
     """Against any score, if its reviewer holds a veto."""
     return is_veto(ballot) or (ballot["verdict"] == "pass" and objects(ballot, RULES[RULES_VERSION]))
@@ -77,7 +89,7 @@ def _members(
     top = ranked[0][1] if ranked else 0
     members = []
     for place, (name, weight) in enumerate(ranked):
-        advice: Advice = "trust" if weight >= max(0.5, top / 2) else "keep"
+        advice: Advice = "trust" if weight >= max(0.5, top / 2) and rates[name].of >= _FEWEST_VOTES else "keep"
         if not weight:
             advice = "veto" if name in vetoed or name in (base.vetoes or ()) else "drop"
             advice = "quorum" if advice == "drop" and place < base.min_reviewers else advice

@@ -17,7 +17,7 @@ from ledger.protocol.models.scorecard import Seen
 from ledger.store.session import Rows, Session
 
 _UNLABELLED_RUNS = 20_000
-_MUCH = 0.1  # A model or prompt was seen if it gave this share of its reviewer's votes.
+_MUCH = 0.1  # A model or prompt was seen if it gave this share of its reviewer's votes. So was an absence.
 
 
 class Census(NamedTuple):
@@ -41,6 +41,7 @@ class History:
     is_spot_check: NDArray[np.bool_]
     unlabelled: csr_array
     seen: dict[str, Seen]
+    regulars: list[str]
     costs: dict[str, float]
     census: Census
 
@@ -63,6 +64,7 @@ def load(session: Session, scope: Scope, base: Policy) -> History:
     columns = np.fromiter(map(column.__getitem__, names), np.int32, len(names))
     votes = csr_array((values, columns, starts), shape=(len(panels), len(reviewers) + 1))[:, :-1]
     seen, costs = _provenance(session, wanted, set(reviewers))
+    heard = Counter(names[: starts[len(labelled)]])
     return History(
         reviewers=reviewers,
         run_ids=[row[0] for row in labelled],
@@ -71,6 +73,7 @@ def load(session: Session, scope: Scope, base: Policy) -> History:
         is_spot_check=np.array([row[2] for row in labelled], bool),
         unlabelled=votes[len(labelled) :],
         seen=seen,
+        regulars=[name for name in seen if len(labelled) - heard[name] < _MUCH * len(labelled)],
         costs=costs,
         census=census,
     )
@@ -103,6 +106,18 @@ def unlabelled_runs(session: Session, scope: Scope, spot_checks_only: bool) -> l
             INTERSECT SELECT run_id FROM ledger_private.verdicts EXCEPT SELECT run_id FROM ledger_private.truths"""
     )
     return sorted((run_id for (run_id,) in rows), key=lambda run_id: crc32(run_id.encode()))
+
+
+def latest_runs(session: Session, scope: Scope, spot_checks_only: bool, most: int) -> dict[str, str]:
+    """Of the annotated ones, newest first, each with the time of its opening."""
+    picked = "spot_check" if spot_checks_only else "true"
+    rows = session.rows(
+        f"""SELECT run_id, to_char(occurred_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"')
+            FROM ledger_private.runs WHERE {scope.of_runs} AND {picked}
+              AND run_id IN (SELECT run_id FROM ledger_private.annotations WHERE verdict IS NOT NULL)
+            ORDER BY occurred_at DESC, run_id DESC LIMIT {most}"""
+    )
+    return dict(rows)
 
 
 def _census(session: Session, closed: str) -> Census:

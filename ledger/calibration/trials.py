@@ -24,7 +24,7 @@ _OF_RUNS = "FROM ledger.events WHERE run_id = ANY (CAST($1 AS text[]))"
 
 
 class Outcome(NamedTuple):
-    score: float
+    score: float  # what is held against the threshold
     accepts: bool  # or would, but for `require_human`
     rejects: bool
     status: Status
@@ -46,7 +46,8 @@ class Trial:
         closing = Closing(self.state, self.skipped)
         status, reason, blockers = closing.outcome()
         accepts = status == "accepted" or reason == "approval_required"
-        return Outcome(closing.tally.score or 0.0, accepts, blockers is not None, status)
+        score = closing.tally.assured_score(policy.card) if accepts and policy.card else closing.tally.score
+        return Outcome(score or 0.0, accepts, blockers is not None, status)
 
     @property
     def skipped(self) -> Sequence[str]:
@@ -78,6 +79,17 @@ def reached(run: list[Trial], policy: Policy) -> Iterator[tuple[Outcome, bool | 
         yield (outcome := trial.under(policy)), trial.good
         if outcome.status != "rework":
             return
+
+
+class Acceptance(NamedTuple):
+    trial: Trial
+    is_wrong: bool  # or has no label
+
+
+def acceptance(run: list[Trial], policy: Policy) -> Acceptance | None:
+    """If the policy accepts the run with no person's help."""
+    ends = zip(run, reached(run, policy), strict=False)
+    return next((Acceptance(trial, good is not True) for trial, (outcome, good) in ends if outcome.accepts), None)
 
 
 def loop_opening(policy: Policy) -> OpenRun:

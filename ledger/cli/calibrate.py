@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ledger.cli.options import db_option, json_option, label_option, policy_from
+from ledger.cli.options import db_option, json_option, label_option, policy_from, since_option
 from ledger.cli.output import say, say_json, table
 from ledger.cli.target import opened
 from ledger.numbers import counted, share
@@ -40,6 +40,7 @@ def _fraction(context: click.Context, option: click.Parameter, given: str | None
 @click.option("--stop-early", is_flag=True, help="Ask only the reviewers who can still change the verdict.")
 @click.option("--no-vetoes", is_flag=True, help="Weigh every objection, and let none stand against the score.")
 @label_option
+@since_option
 @db_option
 @json_option
 def calibrate(
@@ -94,9 +95,9 @@ def show(result: "Calibration") -> None:
     _promise(result)
     say(f"Accepts by itself: {_said(result.accepted)}. Of those, wrong: {_said(result.false_accepts)}.")
     say(f"Of those that it rejects, vetoes included, wrong: {_said(result.false_rejects)}.")
-    say(f"Left to people: {_said(result.left_to_people)}.")
+    say(f"Left to people as doubtful: {_said(result.left_to_people)}.")
     if result.rejected_to_people.count:
-        say(f"Rejections that also go to people, for want of a task or a rework: {_said(result.rejected_to_people)}.")
+        say(f"Rejected, and left to people for want of a task or a rework: {_said(result.rejected_to_people)}.")
     if result.calls and result.calls_if_stopping_early:
         stops_early = result.policy.stop_early and result.policy.vetoes == ()
         saving = result.calls - result.calls_if_stopping_early >= 0.1 and not stops_early

@@ -15,7 +15,7 @@ from starlette.routing import Route
 from ledger.errors import InvalidInput
 from ledger.protocol.fields import quoted
 from ledger.protocol.loose.json_text import json_value
-from ledger.results import plain
+from ledger.results import Result, plain
 from ledger.signatures import signature_of
 from ledger.store.credentials import Bearer
 from ledger.web.access import FOR_NOBODY, by_token, require
@@ -60,7 +60,7 @@ def _call(site: Site, bearer: Bearer, name: str, body: bytes) -> Response:
     if isinstance(result, Iterator):
         with closing(result):  # type: ignore[type-var]
             result = list(islice(result, MOST_ITEMS))
-    return _json(plain(result))
+    return _json(result.to_dict() if isinstance(result, Result) else plain(result))
 
 
 def _shorten(given: dict[str, Any], wait: str, default: float | None) -> None:

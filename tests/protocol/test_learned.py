@@ -9,6 +9,7 @@ from tests.support import failed, passed
 
 CARD = {"weights": {"a": 2, "b": 0.7, "c": 0.3, "idle": 0}, "default_weight": 0.1, "accept_at": 1, "reject_at": -1}
 BUDGET = {"max_false_accept": 0.05, "fitted_on": {"reviewers": {"a": {"models": ["m1"]}, "b": {}, "c": {}}}}
+REGULARS = {"fitted_on": {"regulars": ["a", "b", "idle"]}}
 ACCEPTED, UNCERTAIN, UNCALIBRATED = ("accepted", None), ("human_review", "uncertain"), ("human_review", "uncalibrated")
 
 
@@ -35,6 +36,9 @@ def learned(card=None, **policy):
         (BUDGET, [passed("a"), passed("b")], UNCALIBRATED, 2.7),
         (BUDGET, [passed("a", model="m1"), passed("b", prompt_id="p2")], UNCALIBRATED, 2.7),
         (BUDGET, [failed("a", model="m1"), failed("new")], UNCALIBRATED, -2.1),
+        (REGULARS, [passed("b"), passed("c")], UNCALIBRATED, 1),
+        (REGULARS, [passed("a"), passed("c")], ACCEPTED, 2.3),  # whatever b would have said
+        (REGULARS, [failed("b"), failed("c")], ("rework", None), -1),
     ],
 )
 def test_the_outcome(card, reviews, expected, score):

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from ledger.protocol.fields import ById, Many, Score, Text, Weight
+from ledger.protocol.fields import ById, Id, Many, Score, Text, Weight
 from ledger.protocol.model import Model
 
 Share = Annotated[float, Field(strict=True, ge=1e-6, lt=1)]
@@ -22,6 +22,7 @@ class FittedOn(Model):
     runs: _Size = 0
     rounds: _Size = 0
     reviewers: ById[Seen] = Field(default_factory=dict)  # kept only with a budget, which holds for these alone
+    regulars: Many[Id] = ()  # those of them who were seldom absent
 
 
 class Scorecard(Model):

@@ -44,7 +44,28 @@ class Tally:
         card = policy.card
         self.score = float(score_of(card, self.passes, self.fails)) if card else None
         self._strangers = _strangers(reviews, card) if card else []
-        self.result: Result = "uncalibrated" if self._strangers else result_of(policy, self.passes, self.fails)
+        self.result = self._result(self.passes, self.fails)
+
+    def _result(self, passes: Side, fails: Side) -> Result:
+        if self._strangers:
+            return "uncalibrated"
+        result, card = result_of(self._policy, passes, fails), self._policy.card
+        if card and card.fitted_on.regulars and result == "accept":
+            # The budget was not shown without them, so it must not matter what they would have said.
+            fails = self._joined(fails, _absent_regulars(card, passes, fails))
+            return result if result_of(self._policy, passes, fails) == "accept" else "uncalibrated"
+        return result
+
+    def _joined(self, side: Side, reviewers: Iterable[str]) -> Side:
+        side = replace(side, reviewers=side.reviewers.copy())
+        for reviewer in reviewers:
+            side.add(reviewer, strength(self._policy, reviewer, limits.WEIGHT, 1.0))
+        return side
+
+    def assured_score(self, card: Scorecard) -> float:
+        """If its absent regulars had all failed it."""
+        fails = self._joined(self.fails, _absent_regulars(card, self.passes, self.fails))
+        return float(score_of(card, self.passes, fails))
 
     @property
     def rejects(self) -> bool:
@@ -52,11 +73,7 @@ class Tally:
 
     def result_with(self, passing: Iterable[str] = (), failing: Iterable[str] = ()) -> Result:
         """If these reviewers voted too, as strongly as they can."""
-        passes, fails = (replace(side, reviewers=side.reviewers.copy()) for side in (self.passes, self.fails))
-        for side, absent in ((passes, passing), (fails, failing)):
-            for reviewer in absent:
-                side.add(reviewer, strength(self._policy, reviewer, limits.WEIGHT, 1.0))
-        return "uncalibrated" if self._strangers else result_of(self._policy, passes, fails)
+        return self._result(self._joined(self.passes, passing), self._joined(self.fails, failing))
 
     def verdict(self) -> VoteFacts:
         rejects = self.rejects
@@ -94,6 +111,9 @@ class Tally:
     def _why_this_score(self, card: Scorecard) -> str:
         if self._strangers:
             return f"Calibration never saw {', '.join(self._strangers[:_NAMED])}, or not with this model and prompt"
+        if self.result == "uncalibrated":
+            absent = ", ".join(_absent_regulars(card, self.passes, self.fails)[:_NAMED])
+            return f"The score is {self.score:+.2f} without {absent}, whom calibration counted on"
         parts = []
         for review in self._reviews:
             name = review["reviewer_agent_id"]
@@ -105,6 +125,11 @@ class Tally:
         needs = "nothing is accepted" if card.accept_at is None else f"accepting takes {card.accept_at:+.2f}"
         needs += "" if self.passes.weight or card.accept_at is None else " and a pass that has weight"
         return f"The score is {self.score:+.2f}{', from ' * bool(terms)}{', '.join(terms)}, where {needs}"
+
+
+def _absent_regulars(card: Scorecard, passes: Side, fails: Side) -> list[str]:
+    heard = {*passes.reviewers, *fails.reviewers}
+    return [name for name in dict.fromkeys(card.fitted_on.regulars) if name not in heard and card.weight_of(name)]
 
 
 def _strangers(reviews: Sequence[ReviewFacts], card: Scorecard) -> list[str]:
