@@ -27,6 +27,11 @@ class Change:
     def named(self) -> frozenset[str]:
         return self.without.union(self.policy.get("vetoes") or (), self.policy.get("weights", ()))
 
+    @property
+    def weighed(self) -> frozenset[str]:
+        """By a scorecard. Some of those may have left."""
+        return frozenset((self.policy.get("scorecard") or {}).get("weights", ()))
+
 
 def reviewers_in(events: Iterable[AnyEvent]) -> Iterator[str]:
     for event in events:

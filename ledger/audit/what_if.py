@@ -84,7 +84,7 @@ class Partial:
 
 
 def what_if_rows(change: Change, rows: Sequence[Sequence[object]]) -> Partial:
-    part, named = Partial(events=len(rows)), change.named
+    part, named = Partial(events=len(rows)), change.named | change.weighed
     for run in by_run(records(rows)):
         part.runs += 1
         events = [event_of(record) for record in run]
@@ -108,7 +108,7 @@ def summed(change: Change, parts: Iterable[Partial]) -> WhatIf:
         whole.methods |= part.methods
         whole.judged += part.judged
     # Otherwise a slip would read as "nothing changes".
-    if unmet := change.named - whole.met:
+    if unmet := (change.named - whole.met) or (whole.met.isdisjoint(change.weighed) and change.weighed):
         raise InvalidInput(f"Reviewer {min(unmet)!r} took no part in these runs. ledger.reviewer_stats lists the ids.")
     for name, method in (("weights", "weighted"), ("scorecard", "learned")):
         if whole.methods and method not in whole.methods and (idle := change.policy.get(name)):

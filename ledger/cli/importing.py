@@ -61,7 +61,7 @@ def import_(
         notice(f"These columns are not ours, and were not stored: {', '.join(map(repr, done.ignored_columns))}.")
     if done.reviews_uncounted:
         reviews = counted(done.reviews_uncounted, "review")
-        notice(f"Stored but not counted: {reviews}, such as those that came after their round had closed.")
+        notice(f"Stored but not counted: {reviews}, such as late ones, or an author's own.")
         notice("SELECT run_id, uncounted_reason FROM ledger.reviews WHERE NOT counted lists them.")
     if as_json:
         return say_json(done.to_dict())

@@ -44,25 +44,44 @@ def _take_export(plan: Plan, export: list[AnyCommand]) -> None:
     state, head, known = plan.state, _artifact(export[1]), set(map(_identity, plan.state.history))
     release = export[-1] if export[-1].type == "run.released" else None
     answers = [said for said in export if said.type == "review.submitted" or said.type == "review.errored"]
-    new = [answer for answer in answers if _identity(answer) not in known]
+    revived = _revived(state, [said for said in answers if not release or _time(said) <= _time(release)], known)
+    new = [answer for answer in answers if _identity(answer) not in known or answer in revived]
     before = [answer for answer in new if not release or _time(answer) <= _time(release)]
     for artifact, answer in _in_order(before, head):
         is_due = answer.type == "review.submitted" and not (_round_of(state, artifact) or _round_of(state, head))
         if is_due or not state.rounds:
             _open(plan, artifact, _time(answer))
         _take(plan, answer)
-    if not _was_dismissed(state, answers):
-        if any(said.type == "round.close_requested" for said in export):
-            plan.close()
-    elif release and state.status == "accepted" and _identity(release) not in known:  # It was closed, and reopened.
-        _open(plan, f"{head} (approval dismissed)", _time(release))
-    if release and _identity(release) not in known:
-        plan.take(release)
+    if not release or _identity(release) not in known:
+        _end(plan, export, release, _was_dismissed(state, answers))
     for answer in new[len(before) :]:
         if not state.rounds:  # It needs one to be kept in, and must not count there.
             _open(plan, head, _time(answer))
             plan.close()
         _take(plan, answer)
+
+
+def _end(plan: Plan, export: list[AnyCommand], release: AnyCommand | None, is_dismissed: bool) -> None:
+    if not is_dismissed:
+        if any(said.type == "round.close_requested" for said in export):
+            plan.close()
+    elif release and plan.state.status == "accepted":  # It was closed, and reopened.
+        _open(plan, f"{_artifact(export[1])} (approval dismissed)", _time(release))
+        plan.close()
+    if release:
+        plan.take(release)
+
+
+def _revived(state: RunState, answers: Sequence[_Answer], known: set[tuple[object, ...]]) -> list[_Answer]:
+    """The objections that stand again, since this export is the first to show the pass after them as dismissed."""
+    dismissed = {_time(said) for said in answers if said.type == "review.errored" and _identity(said) not in known}
+    passers = {
+        event.facts["reviewer_agent_id"]
+        for event in (state.history if dismissed else ())
+        if event.type == "review.submitted" and event.facts["verdict"] == "pass" and _time(event) in dismissed
+    }
+    last_words = {said.facts["reviewer_agent_id"]: said for said in answers if said.type == "review.submitted"}
+    return [said for name, said in last_words.items() if name in passers and said.facts["verdict"] == "fail"]
 
 
 def _in_order(answers: Sequence[_Answer], head: str) -> list[tuple[str, _Answer]]:

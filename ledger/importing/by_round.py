@@ -11,6 +11,7 @@ from ledger.protocol.events.kinds import AnyCommand, Command, OpenRound, OpenRun
 from ledger.protocol.events.traits import ANSWERS
 from ledger.protocol.rules.admission import completed
 from ledger.protocol.rules.redelivery import is_recorded, original_of, recorded_like
+from ledger.protocol.rules.spelling import looks
 from ledger.protocol.rules.state import RunState
 
 
@@ -42,6 +43,8 @@ def by_round(plan: Plan, rows: list[Placed], keep_open: bool = False, may_sort: 
                 plan.open(_opening(state, round, of_round, tasks), command.facts.get("occurred_at"))
             if command.type != "round.opened":
                 plan.take(command if "round" in command.facts else _in_its_round(state, command, last))
+        if earlier and tasks:
+            _require_no_self_review(state, round, tasks)
         if round == state.round and not stays_open:
             plan.close()
 
@@ -92,6 +95,16 @@ def _tasks(plan: Plan, rows: list[Placed], authors: dict[int, OpenRun]) -> dict[
                     "if it is who reviewed it, give --column reviewer_agent_id=author."
                 )
     return tasks
+
+
+def _require_no_self_review(state: RunState, round: int, tasks: dict[str, str | None]) -> None:
+    authors = {looks(agent) for task, agent in tasks.items() if agent and state.tasks.get(task) != agent}
+    for reviewer in (name for opened in state.rounds[round - 1 : round] for name in opened.votes):
+        if looks(reviewer) in authors:
+            raise Conflict(
+                f"author is {reviewer!r}, but run {state.run_id!r} was opened without that, so their review counts. "
+                "Import its files together into a new ledger, or leave the column out with --column author=."
+            )
 
 
 def _opening(state: RunState, round: int, rows: list[Placed], tasks: dict[str, str | None]) -> OpenRound:

@@ -1,5 +1,6 @@
 """From a file's items to checked commands. This is the part of an import that other processes can share."""
 
+import re
 from collections.abc import Sequence
 from itertools import starmap
 from typing import NamedTuple
@@ -11,6 +12,8 @@ from ledger.importing.spool import entry
 from ledger.importing.tables import Row
 from ledger.protocol.fields import check_id
 
+_is_spoilt = re.compile(r"#(REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!)|\d[.,]\d+[eE]\+\d\d").fullmatch
+
 
 class Checked(NamedTuple):
     items: int
@@ -18,6 +21,12 @@ class Checked(NamedTuple):
     entries: list[bytes]
     ignored_columns: list[str]
     reviewers: set[str]  # of those asked about, the ones that were met
+
+
+def _whole_id(run_id: str) -> str:
+    if _is_spoilt(run_id):  # Several runs would become one.
+        raise InvalidInput(f"run_id is {run_id!r}, which a spreadsheet has put in its place. Keep ids as text there.")
+    return run_id
 
 
 def check_items(reader: Reader, file_number: int, reviewers: frozenset[str], items: Sequence[Row]) -> Checked:
@@ -29,7 +38,7 @@ def check_items(reader: Reader, file_number: int, reviewers: frozenset[str], ite
                 continue
             run_id, commands = read
             if not checked or checked[-1][0] != run_id:
-                checked.append((check_id("run_id", run_id), []))
+                checked.append((_whole_id(check_id("run_id", run_id)), []))
         except InvalidInput as error:
             raise reader.source.fault(line, error) from None
         count += 1

@@ -22,6 +22,7 @@ from ledger.importing.readers.truth import Truth
 from ledger.importing.source import Source
 from ledger.importing.spool import Spool, commands_in
 from ledger.importing.tables import Row
+from ledger.numbers import counted
 from ledger.parallel import Workers, map_ahead
 from ledger.protocol.fields import quoted
 from ledger.protocol.model import require
@@ -56,7 +57,7 @@ class Imported(Result):
     checks_added: int
     errors_added: int
     releases_added: int
-    notices: tuple[str, ...]  # what the files may lack
+    notices: tuple[str, ...]  # what the files may lack, and what in them had no effect
 
 
 def _chunks(rows: Iterator[Row]) -> Iterator[list[Row]]:
@@ -78,6 +79,19 @@ def _readers(paths: FilePath | Sequence[FilePath], truth: FilePath | None, optio
     several = len(listed) > 1 or truth is not None
     readers = [reader_of(Source(path, options.encoding, several), options) for path in listed]
     return readers if truth is None else [*readers, Truth(Source(truth, options.encoding, several), options)]
+
+
+def _left_as_it_was(totals: Counts) -> Iterator[str]:
+    if totals.late_errors:
+        yield (
+            f"Stored as late, and changing no outcome: {counted(totals.late_errors, 'error')} of a reviewer. "
+            "SELECT run_id FROM ledger.review_errors WHERE NOT counted lists the runs."
+        )
+    if totals.outdated_truths:
+        yield (
+            f"Not applied again: {counted(totals.outdated_truths, 'truth')} that an earlier import recorded, and that "
+            "a later round or annotation has followed. To apply one, give its row the round and a new note."
+        )
 
 
 def _is_large(runs: list[Undecided]) -> bool:
@@ -128,12 +142,13 @@ class Importer:
             checks_added=totals.checks,
             errors_added=totals.errors,
             releases_added=totals.releases,
-            notices=tuple(notice for reader in readers for notice in reader.notices),
+            notices=(*(notice for reader in readers for notice in reader.source.notices), *_left_as_it_was(totals)),
         )
 
     def _decide(self, readers: list[Reader], planner: Planner, stack: ExitStack) -> Spool:
         size = sum(reader.source.expected_size for reader in readers)
-        spool, unmet = stack.enter_context(Spool(size)), frozenset(planner.policy.reviewers_named())
+        spool, policy = stack.enter_context(Spool(size)), planner.policy
+        unmet = frozenset((*policy.reviewers_named(), *(policy.card.weights if policy.card else ())))
         with Workers(self._processes, is_known_to_be_long=size > _LONG_FILE) as workers:
             for number, reader in enumerate(readers):
                 try:
@@ -141,15 +156,21 @@ class Importer:
                 except InvalidInput as error:
                     given = "table" if isinstance(reader, Truth) else reader.options.format
                     raise with_the_right_format(error, reader.source, given) from None
-            for name in sorted(unmet):  # A misspelt id would have its weight or its veto quietly lost.
-                if not self._database.rows("SELECT ledger.has_reviewer(CAST($1 AS text))", [name])[0][0]:
-                    raise InvalidInput(
-                        f"The policy names {name!r}, who reviews nothing in these files or in the ledger. "
-                        "Spell the id as the reviews do, or take it out."
-                    )
+            self._require_known(policy, unmet)
             for decided in workers.map(partial(decide_runs, planner), self._undecided(spool), _is_large):
                 spool.keep(decided)
         return spool
+
+    def _require_known(self, policy: Policy, unmet: frozenset[str]) -> None:
+        """A misspelt id would have its weight or its veto quietly lost. Of a scorecard's, some may have left."""
+        weighed = policy.card.weights if policy.card else {}
+        for names in filter(None, (*([name] for name in sorted(policy.reviewers_named())), sorted(weighed))):
+            asked = "SELECT ledger.has_reviewer(CAST($1 AS text))"
+            if unmet.issuperset(names) and not any(self._database.rows(asked, [name])[0][0] for name in names):
+                raise InvalidInput(
+                    f"The policy names {names[0]!r}, who reviews nothing in these files or in the ledger. "
+                    "Spell the id as the reviews do, or take it out."
+                )
 
     def _read(
         self, workers: Workers, spool: Spool, reader: Reader, number: int, unmet: frozenset[str]

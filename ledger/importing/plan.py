@@ -21,6 +21,8 @@ class Counts(NamedTuple):
     checks: int = 0
     errors: int = 0
     releases: int = 0
+    late_errors: int = 0
+    outdated_truths: int = 0
 
 
 @dataclass
@@ -29,6 +31,7 @@ class Plan:
     place: int = 0  # of the command in hand, for an error to name
     commands: list[AnyCommand] = field(default_factory=list)  # those that add something
     events: list[AnyEvent] = field(default_factory=list)
+    outdated_truths: int = 0
 
     def take(self, command: AnyCommand) -> None:
         if events := admit_to(self.state, command).events:
@@ -60,6 +63,9 @@ class Plan:
             uncounted=sum([not e.facts["counted"] for e in self.events if e.type == "review.submitted"]),
             annotations=added.count("run.annotated"),
             checks=added.count("check.recorded"),
-            errors=added.count("review.errored"),
+            errors=(errors := added.count("review.errored")),
             releases=added.count("run.released"),
+            late_errors=errors
+            and sum(e.type == "review.errored" and e.facts.get("uncounted_reason") == "late" for e in self.events),
+            outdated_truths=self.outdated_truths,
         )

@@ -72,4 +72,7 @@ def _annotate(plan: Plan, command: Annotate, truths: dict[int, str | None]) -> N
     rounds = [facts["round"]] if "round" in command.facts else range(1, plan.state.round + 1)
     copies = (Command(command.type, facts | {"round": round}, command.prose) for round in rounds)
     if not any(is_recorded(plan.state, copy, plan.state.seq) for copy in copies):
-        plan.take(command)
+        return plan.take(command)
+    notes = (event.facts for event in reversed(plan.state.history) if event.type == "run.annotated")
+    standing = next((note["verdict"] for note in notes if note["round"] == facts["round"] and "verdict" in note), None)
+    plan.outdated_truths += facts.get("verdict", standing) != standing

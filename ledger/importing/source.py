@@ -42,6 +42,7 @@ class Source:
     def __init__(self, path: FilePath, encoding: str, may_be_utf8: bool = False) -> None:
         """Where one `encoding` is given for several files, each `may_be_utf8` all the same."""
         self.path, self._encoding = os.fspath(path), encoding
+        self.notices: list[str] = []  # what it may lack, or what of it was not read
         with self._unpacked() as file:
             self._start = file.read(65536)
             self._is_packed = not isinstance(file, io.BufferedReader)

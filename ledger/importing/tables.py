@@ -13,6 +13,7 @@ from ledger.errors import InvalidInput
 from ledger.extras import extra
 from ledger.files import LINE_LENGTH, filled_lines, lines
 from ledger.importing.json_stream import JsonStream
+from ledger.importing.merged_cells import MergedCells
 from ledger.importing.source import Source
 from ledger.protocol.limits import LIST_LENGTH
 from ledger.protocol.loose.names import letters
@@ -141,18 +142,29 @@ def _workbook(source: Source, keys: Sequence[str]) -> Rows:
             is_calculated = not re.search(rb'fullCalcOnLoad="(1|true)"', book.read(LINE_LENGTH))
     with extra("xlsx", "Reading xlsx"):
         from openpyxl import load_workbook
+        from openpyxl.utils import range_boundaries
     with source.binary() as file:
         try:
-            sheets = {}
+            sheets, unread = {}, []
             for sheet in load_workbook(file, read_only=True, data_only=is_calculated, keep_links=False).worksheets:
                 sheet.reset_dimensions()  # Some programs state too few rows.
-                rows = enumerate(map(partial(_as_typed, source), sheet.iter_rows()), 1)
-                if found := next((row for row in islice(rows, _HEADER_WITHIN) if _is_header(row[1], keys)), None):
-                    sheets[sheet.title] = _Header(source, *found), rows
+                with sheet._get_source() as xml:  # type: ignore[attr-defined]
+                    merged = MergedCells(xml, range_boundaries)
+                rows = merged.filled(enumerate(map(partial(_as_typed, source), sheet.iter_rows()), 1))
+                for number, cells in islice(rows, _HEADER_WITHIN):
+                    if _is_header(cells, keys):
+                        sheets[sheet.title] = _Header(source, number, cells), rows
+                        merged.named_columns = {column for column, name in enumerate(cells) if name.strip()}
+                        break
+                    unread += [sheet.title] * any(cells)
             if len(sheets) > 1:
                 raise InvalidInput(f"{source.path} has a table on each of the sheets {list(sheets)}. Keep one a file.")
             if not sheets:
                 raise _no_header(source, keys)
+            if others := [title for title in dict.fromkeys(unread) if title not in sheets]:
+                source.notices.append(
+                    f"The sheets {others} of {source.path} have no {keys[0]} column, and were not read."
+                )
             [(header, rows)] = sheets.values()
             for number, cells in rows:
                 if "".join(cells[header.width :]).strip():
@@ -181,14 +193,18 @@ def _parquet(source: Source) -> Rows:
             table, size = ParquetFile(file, buffer_size=1 << 20, pre_buffer=False), 0
             groups = map(table.metadata.row_group, range(table.num_row_groups))
             source.holds(sum(group.total_byte_size + 100 * group.num_rows for group in groups))
-            header, first = _Header(source, 1, table.schema_arrow.names), 1
+            # pandas keeps an index of evenly spaced numbers in the metadata alone.
+            indexes = (table.schema_arrow.pandas_metadata or {}).get("index_columns", ())
+            ranges = [index for index in indexes if isinstance(index, dict) and index["name"]]
+            header, first = _Header(source, 1, table.schema_arrow.names + [str(r["name"]) for r in ranges]), 1
             for batch in table.iter_batches(256):
                 source.holds(max(source.size, size := size + batch.nbytes))  # Repeated values are stored once.
                 columns = [plain(column).to_pylist(maps_as_pydicts="strict") for column in batch.columns]
+                columns += [range(r["start"], r["stop"], r["step"])[first - 1 :][: len(batch)] for r in ranges]
                 rows = (dict(zip(header.names, row, strict=False)) for row in zip(*columns, strict=True))
                 yield from enumerate(rows, first)
                 first += len(batch)
         except InvalidInput:
             raise
-        except (arrow.ArrowException, OSError, KeyError, ValueError, OverflowError) as error:
+        except (arrow.ArrowException, OSError, KeyError, TypeError, ValueError, OverflowError) as error:
             raise source.damaged(error) from None

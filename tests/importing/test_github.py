@@ -98,6 +98,24 @@ def test_an_approval_that_was_dismissed_since_the_last_export_approves_nothing(l
         [file([pull_request(1, [("a", "DISMISSED", "H", 1)], "H", 5)], "b.json"), first], format="github"
     )
     assert unclean(url) == {1: ["released_unapproved"]}
+    assert ledger.import_file(first.with_name("b.json"), format="github").events_added == 0
+
+
+def test_dismissals_since_an_earlier_export_hide_nothing_that_a_fresh_import_lists(ledger, url, file):
+    chance, earlier, later = random.Random(2), [], []
+    for number in range(400):
+        commits = sorted(chance.choice("GHH") for _ in range(5))
+        reviews = [
+            (chance.choice("ab"), chance.choice([YES, YES, NO]), commit, at) for at, commit in enumerate(commits)
+        ]
+        known, state = chance.randint(1, 5), chance.choice(["OPEN", "OPEN", "CLOSED"])
+        earlier.append(pull_request(number, reviews[:known], commits[known - 1], None, state=state))
+        reviews = [(who, "DISMISSED" if chance.random() < 0.3 else said, *rest) for who, said, *rest in reviews]
+        later += [pull_request(n, reviews, commits[-1], 10) for n in (number, number + 1000)]
+    added = [ledger.import_file(file(pulls, "prs.json"), format="github") for pulls in (earlier, later, later)]
+    listed = unclean(url).keys()
+    assert {number - 1000 for number in listed if number >= 1000} - listed == set()
+    assert (added[2].events_added, ledger.verify().ok) == (0, True)
 
 
 def test_a_list_that_gh_may_have_cut_is_named(ledger, file):

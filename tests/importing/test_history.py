@@ -2,7 +2,9 @@
 
 import gzip
 import io
+import json
 from datetime import UTC, datetime
+from uuid import UUID
 
 import pyarrow
 import pyarrow.parquet
@@ -191,3 +193,73 @@ def test_a_truth_file_keeps_its_own_verdict_and_its_round(ledger, url, file):
     for reviews in (rows, f"{rows}\nr,a,pass,2,c\nr,b,pass,2,c"):
         ledger.import_file(file(reviews), truth=file(truth, "truth.csv"), columns={"verdict": "said"})
     assert sql(url, "SELECT round, verdict FROM ledger.annotations") == [(1, "fail")]
+
+
+def merged(rows, *ranges):
+    book, content = Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    for cells in ranges:
+        book.active.merge_cells(cells)
+    book.create_sheet("More").append(["r4", "fail", "fail"])
+    book.save(content)
+    return content.getvalue()
+
+
+def test_a_merged_cell_fills_its_range_and_a_sheet_that_is_not_read_is_named(ledger, url, file):
+    rows = [
+        ["Title"],
+        ["run_id", "Judges"],
+        [None, "A", "B", "note"],
+        ["r1", "fail", "pass", "Wide."],
+        ["r2", None, "pass"],
+        ["r3", "pass"],
+        [],
+    ]
+    book = merged(rows, "A1:E1", "A2:A3", "B2:C2", "D3:E3", "D4:E4", "B4:B5", "A6:A7", "B6:C7")
+    done = ledger.import_file(file(book, "votes.xlsx"), judges=["A", "B"])
+    votes = "SELECT run_id, array_agg(verdict ORDER BY seq) FROM ledger.reviews GROUP BY 1 ORDER BY 1"
+    assert sql(url, votes) == [("r1", ["fail", "pass"]), ("r2", ["fail", "pass"]), ("r3", ["pass", "pass"])]
+    assert "['More']" in done.notices[0]
+
+
+def test_ids_as_pandas_and_arrow_keep_them(ledger, url, file):
+    index = {"index_columns": [{"kind": "range", "name": "run_id", "start": 100, "stop": 700, "step": 2}]}
+    table = pyarrow.table({"A": ["pass"] * 300}, metadata={"pandas": json.dumps(index)})
+    pyarrow.parquet.write_table(table, path := file(b"", "indexed.parquet"))
+    ledger.import_file([path, file(parquet(run_id=[UUID(int=1)], A=["fail"]), "uuid.parquet")], judges=["A"])
+    assert set(column(url, "SELECT run_id FROM ledger.runs")) == {str(UUID(int=1)), *map(str, range(100, 700, 2))}
+
+
+@pytest.mark.parametrize("run_id", ["#REF!", "1.23457E+16"])
+def test_an_id_that_a_spreadsheet_has_spoilt_is_refused(ledger, file, run_id):
+    with pytest.raises(InvalidInput, match=r"line 2: run_id is .* spreadsheet"):
+        ledger.import_file(file(f"{HEADER}\n{run_id},a,pass"))
+
+
+def test_an_author_who_is_named_too_late_cannot_approve_their_own_work(ledger, file):
+    ledger.import_file(file(f"{HEADER}\nr,b,pass"), keep_open=True)
+    with pytest.raises(InvalidInput, match="their review counts"):
+        ledger.import_file(file(f"{HEADER},author\nr,a,pass,a"))
+    assert ledger.import_file(file(f"{HEADER},author\nr,c,pass,a")).reviews_added == 1
+
+
+def test_what_a_later_file_cannot_change_is_named(ledger, file):
+    reviews = file(f"{HEADER}\nr,a,pass\nr,b,pass")
+    truths = [file(f"run_id,verdict\nr,{verdict}", f"{verdict}.csv") for verdict in ("pass", "pass", "fail", "pass")]
+    notices = [ledger.import_file(reviews, truth=truth).notices for truth in truths]
+    assert (notices[:3], "Not applied again: 1 truth" in notices[3][0]) == ([()] * 3, True)
+    late = ledger.import_file(file("run_id,type,reviewer_agent_id,error\nr,error,c,429"))
+    assert "changing no outcome: 1 error" in late.notices[0]
+
+
+def test_a_scorecard_that_knows_none_of_the_reviewers_is_refused(ledger, file):
+    def learned(**weights):
+        return Policy(method="learned", scorecard={"weights": weights, "default_weight": 1, "accept_at": 0})
+
+    reviews = file(f"{HEADER}\nr,a,pass\nr,b,pass")
+    with pytest.raises(InvalidInput, match="names 'x', who reviews nothing"):
+        ledger.import_file(reviews, policy=learned(x=1, y=1))
+    assert ledger.import_file(reviews, policy=learned(a=1, y=1)).reviews_added == 2
+    with pytest.raises(InvalidInput, match="'x' took no part"):
+        ledger.what_if(policy=learned(x=1, y=1))

@@ -73,7 +73,7 @@ class GitHub(Reader):
                     cut.append(item.get("number"))
                 yield line, item
         if cut:
-            self.notices.append(
+            self.source.notices.append(
                 f"gh pr list stops at {_MOST_REVIEWS} reviews, so later ones may be missing from {cut[:20]}. To have "
                 f"them count, import into a new ledger, naming first the output of: gh pr view NUMBER --json {_FIELDS}"
             )

@@ -22,7 +22,6 @@ class Reader(ABC):
     def __init__(self, source: Source, options: Options) -> None:
         self.source, self.options = source, options
         self.ignored: dict[str, object] = {}  # the columns that `commands` had no use for
-        self.notices: list[str] = []  # from `items`
 
     @abstractmethod
     def items(self) -> Iterator[tuple[int, Any]]:

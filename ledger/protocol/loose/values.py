@@ -5,6 +5,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
 from typing import Any
+from uuid import UUID
 
 from ledger.errors import InvalidInput
 from ledger.protocol import limits
@@ -68,7 +69,7 @@ def _id(name: str, value: Any) -> Any:
         return value.strip()
     if type(value) is float and value.is_integer() and abs(value) < 2**53:  # as pandas holds ids beside a blank
         return str(int(value))
-    return str(value) if type(value) is int and value.bit_length() < 200 else value
+    return str(value) if (type(value) is int and value.bit_length() < 200) or type(value) is UUID else value
 
 
 def _list(name: str, value: Any, is_prose: bool = False) -> Any:
