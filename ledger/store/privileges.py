@@ -21,7 +21,7 @@ _FOR_VERIFYING = ("micros", "digest", "event_hash", "size")
 _FOR_ANYONE = (
     "ledger.schema_version, ledger.oldest_client, ledger_private.bounded, ledger_private.list(json), "
     "ledger_private.list(jsonb), ledger_private.amount, ledger_private.moment, ledger_private.number, "
-    "ledger_private.interval_end"
+    "ledger_private.interval_end, ledger_private.learned_weight, ledger_private.weight_of_regulars"
 )
 
 _OBJECTS = """

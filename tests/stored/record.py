@@ -60,7 +60,7 @@ def record(ledger):
     ledger.record_check(run, Check(criterion="lint", passed=False), round=4)
     ledger.record_release(run, "v3", by="deploy", note="Shipped.")
     ledger.annotate(run, "fail", note="It broke.", incident="https://example.org/1", by="lead")
-    seen = {"reviewers": {name: {} for name in "abc"}}
+    seen = {"reviewers": {name: {} for name in "abc"}, "regulars": ["a", "b", "c"]}
     card = {"weights": {"a": 2}, "default_weight": 1, "accept_at": 1, "max_false_accept": 0.05, "fitted_on": seen}
     ledger.open_run("early", policy=Policy(method="learned", scorecard=card, stop_early=True, vetoes=[]))
     ledger.open_round("early", 1, panel=["a", "b", "c"])
