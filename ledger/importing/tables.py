@@ -177,6 +177,13 @@ def _workbook(source: Source, keys: Sequence[str]) -> Rows:
             raise source.damaged(error) from None
 
 
+def _range_indexes(schema: Any, rows: int) -> dict[str, range]:
+    """pandas keeps evenly spaced numbers in the metadata alone, which is stale if rows were taken out since."""
+    indexes = (index for index in (schema.pandas_metadata or {}).get("index_columns", ()) if isinstance(index, dict))
+    ranges = {index["name"]: range(index["start"], index["stop"], index["step"]) for index in indexes}
+    return {str(name): ids for name, ids in ranges.items() if name and name not in schema.names and len(ids) == rows}
+
+
 def _parquet(source: Source) -> Rows:
     with extra("parquet", "Reading Parquet"):
         import pyarrow as arrow
@@ -193,14 +200,12 @@ def _parquet(source: Source) -> Rows:
             table, size = ParquetFile(file, buffer_size=1 << 20, pre_buffer=False), 0
             groups = map(table.metadata.row_group, range(table.num_row_groups))
             source.holds(sum(group.total_byte_size + 100 * group.num_rows for group in groups))
-            # pandas keeps an index of evenly spaced numbers in the metadata alone.
-            indexes = (table.schema_arrow.pandas_metadata or {}).get("index_columns", ())
-            ranges = [index for index in indexes if isinstance(index, dict) and index["name"]]
-            header, first = _Header(source, 1, table.schema_arrow.names + [str(r["name"]) for r in ranges]), 1
+            indexes = _range_indexes(table.schema_arrow, table.metadata.num_rows)
+            header, first = _Header(source, 1, [*table.schema_arrow.names, *indexes]), 1
             for batch in table.iter_batches(256):
                 source.holds(max(source.size, size := size + batch.nbytes))  # Repeated values are stored once.
                 columns = [plain(column).to_pylist(maps_as_pydicts="strict") for column in batch.columns]
-                columns += [range(r["start"], r["stop"], r["step"])[first - 1 :][: len(batch)] for r in ranges]
+                columns += [index[first - 1 :][: len(batch)] for index in indexes.values()]
                 rows = (dict(zip(header.names, row, strict=False)) for row in zip(*columns, strict=True))
                 yield from enumerate(rows, first)
                 first += len(batch)
