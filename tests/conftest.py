@@ -22,6 +22,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 os.environ |= {"LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"}
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads spin, on cores that the other tests need.
 
 
 def pytest_addoption(parser):

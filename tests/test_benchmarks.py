@@ -1,6 +1,10 @@
 """The benchmarks still run. What they measure is not asserted."""
 
-from tests.support import ROOT, run_python
+from click.testing import CliRunner
+
+from benchmarks import readers
+from benchmarks.__main__ import main
+from tests.support import ROOT, column, run_python
 
 
 def test_compare_times_every_contender():
@@ -17,10 +21,15 @@ def test_scale_times_every_cookbook_query_and_command():
     assert all(name in result.stdout for name in ("cookbook 15", "one run of verdicts", "what-if", "a panel of 200"))
 
 
-def test_readers_times_every_kind_of_file():
-    result = run_python("-m", "benchmarks", "readers", "5", cwd=ROOT)
-    assert result.returncode == 0, result.stderr
-    assert all(name in result.stdout for name in ("github", "promptfoo", "mlflow", ".eval", ".xlsx", ".parquet"))
+def test_each_file_that_readers_times_holds_the_reviews_that_it_counts(server, cli, monkeypatch):
+    def imported_here(url, *words):
+        result = cli(*words, "--db", url)
+        assert (result.exit_code, column(url, "SELECT count(*) FROM ledger.reviews")) == (0, [30]), words
+        return 1.0, 1
+
+    monkeypatch.setattr(readers, "measured", imported_here)
+    printed = CliRunner().invoke(main, ["readers", "5", "--db", server], catch_exceptions=False).stdout
+    assert all(name in printed for name in ("github", "promptfoo", "mlflow", ".eval", ".xlsx", ".parquet"))
 
 
 def test_calibrate_is_timed_with_and_without_a_budget():

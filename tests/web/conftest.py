@@ -1,19 +1,32 @@
+import multiprocessing
 from contextlib import closing
 
 import httpx
 import pytest
 
-from benchmarks.serving import served
 from ledger.store import credentials
 from ledger.store.database import Database
+from ledger.web.server import serve
 from tests.support import failed, passed
+
+PRELOADED = multiprocessing.get_context("forkserver")  # Each test has its own server, without importing it again.
+PRELOADED.set_forkserver_preload([__name__])
+
+
+def serve_and_tell(url, pipe):
+    serve(url, lambda address, _: pipe.send(address), port=0)
 
 
 @pytest.fixture
 def address(url):
     """Of a server on an empty ledger."""
-    with served(url) as link:
-        yield link.partition("/sign-in")[0]
+    ours, theirs = PRELOADED.Pipe()
+    server = PRELOADED.Process(target=serve_and_tell, args=(url, theirs))
+    server.start()
+    theirs.close()
+    yield ours.recv()
+    server.terminate()
+    server.join()
 
 
 @pytest.fixture

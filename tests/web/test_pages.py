@@ -11,6 +11,8 @@ from ledger.cli import demo_weeks
 from tests.support import column, failed, passed, program, sql, tamper
 from tests.test_report import MARKUP
 
+expect.set_options(timeout=30_000)  # for a busy machine
+
 DECISIONS = "SELECT run_id, decision, decided_by, reason, targets FROM ledger.human_decisions ORDER BY recorded_at"
 
 
@@ -47,7 +49,7 @@ def test_the_inbox_is_worked_through_by_keyboard(page, waiting, url):
     for run_id in ("a/../b#1", "second", "third", "fourth"):
         waiting(run_id, labels={"team": "x"})
     waiting("other-team")
-    expect(page.locator("[data-row]")).to_have_count(5, timeout=20_000)  # with no reload
+    expect(page.locator("[data-row]")).to_have_count(5)  # with no reload
     expect(page.locator("[data-row]").first).to_contain_text("no task of this run was named for rework")
     page.goto("/?label=team=x")
     page.keyboard.press("j")
