@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from itertools import chain
 
 from benchmarks.workload import Workload
@@ -10,13 +12,21 @@ from ledger import Check, Policy, ReviewDecision
 from ledger.importing.plan import Plan
 from ledger.parallel import map_ahead
 from ledger.protocol import commands
-from ledger.protocol.events.kinds import AnyEvent
+from ledger.protocol.events.kinds import AnyCommand, AnyEvent
 from ledger.protocol.rules.state import RunState
 from ledger.store.appends import REFUSALS, Append, append_many
 from ledger.store.database import Database
 from ledger.store.ranges import within_bytes
 
 _TASKS = {"api": "coder-1", "tests": "tester-1", "docs": "writer-1"}
+
+
+@dataclass
+class _DatedPlan(Plan):
+    when: datetime | None = None
+
+    def take(self, command: AnyCommand) -> None:
+        super().take(commands.at(self.when, command))
 
 
 def _round(workload: Workload, plan: Plan, number: int, seats: list[int]) -> None:
@@ -42,8 +52,8 @@ def _round(workload: Workload, plan: Plan, number: int, seats: list[int]) -> Non
             plan.take(commands.submit_review(ReviewDecision(**review), number))
 
 
-def _one_run(workload: Workload) -> list[AnyEvent]:
-    random, plan = workload.random, Plan(RunState("template"))
+def _one_run(workload: Workload, when: datetime | None) -> list[AnyEvent]:
+    random, plan = workload.random, _DatedPlan(RunState("template"), when=when)
     policy = Policy(method=random.choice(["majority", "majority", "weighted"]))
     plan.take(commands.open_run("Ship a change", _TASKS, policy, {"team": f"team-{random.randrange(8)}"}))
     seats = sorted(random.sample(range(12), random.choice([3, 3, 4, 6])))
@@ -60,13 +70,14 @@ def _one_run(workload: Workload) -> list[AnyEvent]:
     return plan.events
 
 
-def load(url: str, events: int, seed: int) -> list[str]:
+def load(url: str, events: int, seed: int, year: int | None = None) -> list[str]:
     """Add about so many events through the bulk append, and return some of the new runs' ids.
 
-    Two thousand runs are decided, and each is stored many times under new ids.
+    Two thousand runs are decided, and each is stored many times under new ids. They are dated through `year`, if given.
     """
-    shapes = Workload(0)
-    templates = [_one_run(shapes) for _ in range(min(2000, events // 10))]
+    shapes, count = Workload(0), min(2000, events // 10)
+    times = (datetime(year, 1, 1, tzinfo=UTC) + timedelta(365 * n / count) if year else None for n in range(count))
+    templates = [_one_run(shapes, when) for when in times]
     random = Workload(seed).random
 
     def appends() -> Iterator[Append]:

@@ -24,6 +24,8 @@ _SEARCHES = (
     *(f"kind={kind}" for kind in EXCEPTIONS), "shipped=unclean", "cause=doc",
     "reviewer=reviewer-3&vote=passed_bad_work", "status=failed&reviewer=reviewer-3&label=team=team-3",
     "kind=any&label=team=team-3", "kind=any&status=failed", "kind=any&from=2020-01-01&to=2020-02-01",
+    "kind=any&from=2025-03-01&to=2025-03-31", "shipped=unclean&from=2025-03-01&to=2025-03-31", "kind=any&to=2025-06-30",
+    "shipped=unmatched", "kind=contested&status=accepted",
 )  # fmt: skip
 
 
@@ -41,7 +43,7 @@ def served(url: str, *options: str) -> Iterator[str]:
 def time_serving(server: str, events: int) -> Iterator[tuple[str, str]]:
     with throwaway_database(server) as url, closing(Database(url)) as database:
         migrate(url)
-        run_ids = load(url, events, seed=1)
+        run_ids = load(url, events, seed=1, year=2025)
         sql(url, "VACUUM ANALYZE")
         token = credentials.new_token(database, "benchmark", "orchestrator")
         with served(url) as link, httpx.Client(base_url=link.partition("/sign-in")[0], timeout=60) as client:
@@ -53,7 +55,8 @@ def time_serving(server: str, events: int) -> Iterator[tuple[str, str]]:
 
             yield "A run", timed(*(f"/run?id={run_id}" for run_id in run_ids[:50]))
             pages = ("/", "/?label=team=team-3", "/overview", "/overview?label=team=team-3", "/reviewers", "/integrity")
-            for path in (*pages, "/reviewers?label=team=team-3", *(f"/search?{query}" for query in _SEARCHES)):
+            parts = ("/reviewers?label=team=team-3", "/overview?from=2025-03-01&to=2025-03-31")
+            for path in (*pages, *parts, *(f"/search?{query}" for query in _SEARCHES)):
                 yield path, timed(*[path] * 3)
 
             def submit(run_id: str, review: object) -> None:

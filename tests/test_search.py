@@ -4,10 +4,12 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import product
 
+from ledger import Policy
 from ledger.audit import search
 from ledger.audit.scope import Scope
 from ledger.cli import demo_weeks
 from ledger.store.database import Database
+from tests.support import failed, passed
 
 
 def test_a_search_finds_the_same_however_few_runs_it_tries_first(ledger, url, monkeypatch):
@@ -15,17 +17,39 @@ def test_a_search_finds_the_same_however_few_runs_it_tries_first(ledger, url, mo
     monkeypatch.setattr(demo_weeks, "_LATE", 10)
     monkeypatch.setattr(search, "PAGE", 2)
     demo_weeks.record_weeks(ledger)
-    scopes = Scope(), Scope(labels={"team": "payments"}), Scope(until=datetime.now(UTC) - timedelta(weeks=3))
-    quick = {}, {"status": "failed"}, {"q": "identity"}, {"reviewer": "test-bot", "vote": "fail"}, {"cause": "doc"}
-    slow = {}, {"kind": "any"}, {"kind": "annotated_wrong"}, {"shipped": "clean"}
+    ago = [datetime.now(UTC) - timedelta(weeks=weeks) for weeks in range(6)]
+    scopes = Scope(), Scope(labels={"team": "payments"}), Scope(until=ago[3]), Scope(ago[2], ago[1])
+    for run_id, third in (("old", failed("c")), ("unnamed", passed("c"))):  # Only the releases are in the last period.
+        for review in (passed("a"), passed("b"), third):
+            ledger.submit_review(run_id, review, occurred_at=ago[5])
+        ledger.close_round(run_id, occurred_at=ago[5])
+        ledger.record_release(run_id, "v1", occurred_at=ago[2])
+    quick = {}, {"status": "failed"}, {"q": "old"}, {"reviewer": "test-bot", "vote": "fail"}, {"cause": "doc"}
+    slow = {}, {"kind": "any"}, {"kind": "annotated_wrong"}, {"shipped": "unclean"}, {"shipped": "unmatched"}
 
-    def found(newest):
+    def found(newest, likely):
         monkeypatch.setattr(search, "_NEWEST", newest)
+        monkeypatch.setattr(search, "_LIKELY", likely)
         with closing(Database(url)) as database, database.connection() as session:
             return [
                 search.Search(scope, one | other).page(session) for scope, one, other in product(scopes, quick, slow)
             ]
 
-    whole = found(1000)
-    assert found(4) == whole
+    whole = found(1000, 4000)
+    assert found(2, 8) == whole
     assert {len(runs) + has_more for runs, has_more in whole} == {0, 1, 2, 3}
+    assert {"old", "unnamed"} <= {run["run_id"] for runs, _ in whole for run in runs}
+
+
+def test_a_search_by_status_goes_by_the_latest_one(ledger, url):
+    for run_id in ("reviewing", "accepted", "rework"):
+        ledger.open_run(run_id, tasks={"api": "coder"}, policy=Policy(min_reviewers=1))
+        ledger.submit_review(run_id, failed("a", "api"))
+        ledger.close_round(run_id)
+    ledger.open_round("reviewing", 2)
+    ledger.open_round("accepted", 2, panel=["a"])
+    ledger.submit_review("accepted", passed("a"), round=2)
+    with closing(Database(url)) as database, database.connection() as session:
+        for status in ("reviewing", "accepted", "rework"):
+            runs, _ = search.Search(Scope(), {"status": status}).page(session)
+            assert [run["run_id"] for run in runs] == [status]

@@ -15,6 +15,7 @@ from ledger.store.session import Session
 PAGE = 25
 
 _NEWEST = 600  # A filter that is common fills a page from these, and need not be run over the whole ledger.
+_LIKELY = 6000  # Up to about here, the exceptions of some runs are worked out sooner than those of all.
 _ERRORS = "SELECT run_id FROM ledger_private.review_errors WHERE {who}"
 _JUDGED = "SELECT run_id FROM ledger_private.judged_votes WHERE {who} AND"
 _VOTES = {
@@ -59,6 +60,11 @@ class Search:
 
     def page(self, session: Session) -> tuple[list[dict[str, Any]], bool]:
         """Its runs, and whether there are more."""
+        found = self._found(session)
+        return summaries(session, found[:PAGE]), len(found) > PAGE
+
+    def _found(self, session: Session) -> list[str]:
+        """More than a page of ids, or all that there are."""
         self._params = []
         is_dated_apart = self.wanted.keys() & {"shipped", "cause", "kind"}
         own = (Scope(labels=self.scope.labels) if is_dated_apart else self.scope).of_runs
@@ -70,21 +76,27 @@ class Search:
         def newest(most: int, filters: list[str], among: list[str] | None = None) -> list[str]:
             params = self._params + [among] * (among is not None)
             within = "true" if among is None else f"run_id = ANY (CAST(${len(params)} AS text[]))"
-            # OFFSET keeps the planner from running a filter once for each run, in the hope of an early end.
+            # OFFSET keeps the planner from going through a filter once for each run, in the hope of an early end.
             sets = " INTERSECT ".join(f"({rows} OFFSET 0)" for rows in filters).replace("{within}", within)
-            where = f"{own} AND {within}" + f" AND run_id IN ({sets})" * bool(filters)
-            query = f"SELECT run_id FROM ledger_private.runs WHERE {where} ORDER BY occurred_at DESC, run_id DESC"
-            return [run_id for (run_id,) in session.rows(f"{query} LIMIT {most}", params)]
+            where = f"{own} AND {within}" + f" AND run_id IN ({sets}) OFFSET 0" * bool(filters)
+            runs = f"(SELECT run_id, occurred_at FROM ledger_private.runs WHERE {where}) AS runs"
+            query = f"SELECT run_id FROM {runs} ORDER BY occurred_at DESC, run_id DESC LIMIT {most}"
+            return [run_id for (run_id,) in session.rows(query, params)]
 
-        candidates = newest(_NEWEST, [])
+        latest = newest(_NEWEST, [])
         quick, slow = self._quick_filters(), self._exception_filters()
-        found = newest(PAGE + 1, quick + slow, candidates)
-        if len(found) <= PAGE and len(candidates) == _NEWEST and quick and slow:
-            candidates = newest(_NEWEST, quick)
-            found = newest(PAGE + 1, quick + slow, candidates)
-        if len(found) <= PAGE and len(candidates) == _NEWEST:
-            found = newest(PAGE + 1, quick + slow)
-        return summaries(session, found[:PAGE]), len(found) > PAGE
+        found = newest(PAGE + 1, quick + slow, latest)
+        if len(found) > PAGE or len(latest) < _NEWEST:
+            return found
+        reads_every_kind = self.wanted.get("kind") == "any" or "shipped" in self.wanted
+        if reads_every_kind and (needed := quick + self._preconditions()):
+            likely, found = newest(_LIKELY, needed), []
+            for some in filter(None, (likely[:_NEWEST], likely[_NEWEST : _LIKELY // 2], likely[_LIKELY // 2 :])):
+                if len(found := found + newest(PAGE + 1, quick + slow, some)) > PAGE:
+                    return found
+            if len(likely) < _LIKELY:
+                return found
+        return newest(PAGE + 1, quick + slow)
 
     def _text(self, value: str) -> str:
         self._params.append(value)
@@ -101,9 +113,10 @@ class Search:
                 for table in ("rounds", "verdicts", "releases")
             )
             filters.append(" UNION ALL ".join((named, *artifacts)))
-        if "status" in wanted:
-            runs, status = runs_with_status("{within}"), self._text(wanted["status"])
-            filters.append(f"SELECT run_id FROM {runs} WHERE {STATUS} = {status} AND {{within}}")
+        if status := wanted.get("status"):
+            ever = f" AND run_id IN (SELECT run_id FROM ledger_private.status_changes WHERE status = '{status}')"
+            runs = runs_with_status("{within}" + ever * (status not in ("reviewing", "accepted")))  # Most were those.
+            filters.append(f"SELECT run_id FROM {runs} WHERE {STATUS} = '{status}' AND {{within}}")
         if wanted.keys() & {"reviewer", "vote"}:
             who = f"reviewer_agent_id = {self._text(wanted['reviewer'])} AND " if "reviewer" in wanted else ""
             filters.append(_VOTES[wanted.get("vote", "any")].replace("{who}", who + "{within}"))
@@ -120,17 +133,31 @@ class Search:
     def _exception_filters(self) -> list[str]:
         filters = []
         if kind := self.wanted.get("kind"):
-            which = IS_LISTED if kind == "any" else f"kind = '{kind}'"
-            filters.append(f"SELECT run_id {exceptions_in(self._dates)} AND {which} AND {{within}}")
+            filters.append(f"SELECT run_id {exceptions_in(self._dates)} AND {_of_kind(kind)} AND {{within}}")
         if shipped := self.wanted.get("shipped"):
             which = "true" if shipped == "any" else f"standing = '{shipped}'"
             releases = "ledger_private.releases" if shipped == "any" else judged_releases("{within}")
             filters.append(f"SELECT run_id FROM {releases} WHERE {self._dates.by_own_date} AND {which} AND {{within}}")
         return filters
 
+    def _preconditions(self) -> list[str]:
+        """Quick filters that hold of every run which the exception filters find."""
+        dated, needed = self._dates.by_own_date, []
+        released = f"SELECT run_id FROM ledger_private.releases WHERE {dated}"
+        if self._dates and (kind := self.wanted.get("kind")):
+            arose = f"SELECT run_id FROM ledger.acceptance_exceptions WHERE {dated} AND {_of_kind(kind)}"
+            needed.append(f"{released} UNION ALL {arose}")
+        if shipped := self.wanted.get("shipped"):
+            needed.append(released + " AND matches_accepted IS NULL" * (shipped == "unmatched"))
+        return needed
+
     @property
     def _dates(self) -> Scope:
         return Scope(self.scope.since, self.scope.until)
+
+
+def _of_kind(kind: str) -> str:
+    return IS_LISTED if kind == "any" else f"kind = '{kind}'"
 
 
 def _in_any_case(text: str) -> str:
