@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import secrets
 import shutil
@@ -17,6 +18,11 @@ from ledger.store.urls import connection_parameters
 
 ROOT = Path(__file__).parent.parent
 STORED = ROOT / "tests" / "stored"
+
+PRELOADED = multiprocessing.get_context("forkserver")  # Its processes start at once.
+PRELOADED.set_forkserver_preload(
+    ["tests.faults.writers", "tests.web.conftest", "alembic.command", "sqlalchemy.dialects.postgresql.psycopg"]
+)
 
 
 def passed(reviewer, **fields):

@@ -4,7 +4,6 @@ python -m tests.faults.harness [FAULTS] [SEED]
 """
 
 import logging
-import multiprocessing
 import sys
 import tempfile
 import time
@@ -17,7 +16,7 @@ from ledger import Ledger, migrate
 from tests.faults import writers
 from tests.faults.cluster import Cluster
 from tests.faults.proxy import Proxy
-from tests.support import column, sql, wait_until
+from tests.support import PRELOADED, column, sql, wait_until
 
 JOBS = ("import", "rebuild", "migrate", "redact")
 FAULTS = ("kill_writer", "crash_server", "fail_over", "lose_reply", "turn_read_only", "exhaust_pool", *JOBS)
@@ -27,16 +26,12 @@ IMPORTED_RUNS = 600
 class Harness:
     def __init__(self, folder, server, proxy, seed):
         self.folder, self.server, self.proxy, self.random = folder, server, proxy, Random(seed)
-        self.context = multiprocessing.get_context("forkserver")
-        self.context.set_forkserver_preload(
-            ["tests.faults.writers", "alembic.command", "sqlalchemy.dialects.postgresql.psycopg"]
-        )
         self.processes, self.files, self.killed_midway = {}, [], Counter()
         for name in writers.PANEL:
             self.start_writer(name)
 
     def start_writer(self, name):
-        self.processes[name] = self.context.Process(
+        self.processes[name] = PRELOADED.Process(
             target=writers.write, args=(self.proxy.url, self.folder, name), daemon=True
         )
         self.processes[name].start()
@@ -109,8 +104,8 @@ class Harness:
                 "SELECT run_id FROM ledger.rounds WHERE run_id LIKE 'run-%' ORDER BY recorded_at DESC LIMIT 200",
             )
             lasts = 0.05
-        started = self.context.Event()
-        process = self.context.Process(target=writers.maintain, args=(self.server.url, job, argument, started))
+        started = PRELOADED.Event()
+        process = PRELOADED.Process(target=writers.maintain, args=(self.server.url, job, argument, started))
         process.start()
         assert started.wait(60)
         time.sleep(self.random.random() * lasts)

@@ -1,4 +1,3 @@
-import multiprocessing
 from contextlib import closing
 
 import httpx
@@ -7,10 +6,7 @@ import pytest
 from ledger.store import credentials
 from ledger.store.database import Database
 from ledger.web.server import serve
-from tests.support import failed, passed
-
-PRELOADED = multiprocessing.get_context("forkserver")  # Each test has its own server, without importing it again.
-PRELOADED.set_forkserver_preload([__name__])
+from tests.support import PRELOADED, failed, passed
 
 
 def serve_and_tell(url, pipe):
