@@ -43,7 +43,7 @@ def test_an_empty_result_says_what_was_never_recorded(ledger, cli, report):
     assert "accuracy is not known" in cli("what-if", "--method", "weighted").stdout
     ledger.record_release("r", "v1")
     assert cli("sql", QUERIES[7]).stderr == ""
-    assert "For 1 of them that cannot be told, since the accepted round recorded no artifact" in report()
+    assert "For 1 of the rest, that cannot be told, since the accepted round recorded no artifact" in report()
 
 
 @pytest.mark.parametrize("words", ["sql 1", "report -o x", "explain r", "replay --all", "what-if --rules 2", "rebuild"])
@@ -121,3 +121,32 @@ def test_a_report_takes_dates_and_labels_and_can_list_every_exception(ledger, re
     assert ("right in 1 of 1 annotated" in page, "later" in page, "early" in page) == (True, True, False)
     monkeypatch.setattr("ledger.audit.overview.LISTED", 1)
     assert [report(*option).count("shipped v1") for option in ((), ("--all-exceptions",))] == [1, 2]
+
+
+def test_a_period_in_which_nothing_opened_or_shipped_shows_its_exceptions_and_rework(ledger, report):
+    decide(ledger, "doubted", None, day(2020), a=True, b=True)
+    ledger.submit_review("doubted", failed("late"), round=1, occurred_at=day(2021))
+    ledger.open_run("redone", tasks=["work"], occurred_at=day(2020))
+    for reviewer in "ab":
+        ledger.submit_review("redone", failed(reviewer, "work"), occurred_at=day(2022))
+    ledger.close_round("redone", occurred_at=day(2022))
+    pages = [report("--since", f"{year}-01-01", "--until", f"{year}-12-31") for year in (2021, 2022, 2023)]
+    assert "doubted contested late objected after acceptance" in pages[0]
+    assert "Rework per day" in pages[1]
+    assert ["No run was recorded" in page for page in pages] == [False, False, True]
+
+
+def test_a_period_takes_in_another_ones_exceptions_only_if_they_count_against_its_releases(ledger, report):
+    ledger.open_run("r", policy=Policy(revisions=True), occurred_at=day(2020))
+    ledger.record_release("r", "too-soon", occurred_at=day(2020))
+    for round, votes in enumerate(("ppf", "ppp", "ppp"), 1):
+        ledger.open_round("r", round, artifact=f"v{round}", panel=list("abc"), occurred_at=day(2020))
+        for name, vote in zip("abc", votes, strict=True):
+            ledger.submit_review("r", (passed if vote == "p" else failed)(name), round=round, occurred_at=day(2020))
+        if round == 2:
+            ledger.submit_review("r", failed("outsider"), round=2, occurred_at=day(2020))
+        ledger.record_release("r", f"v{round}", occurred_at=day(2020 + round))
+    details = "shipped too-soon", "1 of 3 failed it", "outsider objected"
+    pages = [report("--since", f"{year}-01-01", "--until", f"{year}-12-31") for year in range(2020, 2024)]
+    listed = [[detail for detail in details if detail in page] for page in pages]
+    assert listed == [list(details), ["1 of 3 failed it"], ["outsider objected"], ["outsider objected"]]

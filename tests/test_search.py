@@ -3,6 +3,7 @@
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import product
+from random import Random
 
 from ledger import Policy
 from ledger.audit import search
@@ -53,3 +54,21 @@ def test_a_search_by_status_goes_by_the_latest_one(ledger, url):
         for status in ("reviewing", "accepted", "rework"):
             runs, _ = search.Search(Scope(), {"status": status}).page(session)
             assert [run["run_id"] for run in runs] == [status]
+
+
+def test_paging_gives_each_matching_run_once_in_order(ledger, url, monkeypatch):
+    monkeypatch.setattr(search, "PAGE", 2)
+    monkeypatch.setattr(search, "_NEWEST", 3)
+    chance, start = Random(1), datetime(2025, 1, 1, tzinfo=UTC)
+    runs = [(start + timedelta(chance.randrange(4)), f"r{number}", chance.random() < 0.5) for number in range(24)]
+    for when, run_id, is_shipped in runs:
+        ledger.open_run(run_id, occurred_at=when)
+        if is_shipped:
+            ledger.record_release(run_id, "v1")
+    found, has_more = [], True
+    with closing(Database(url)) as database, database.connection() as session:
+        while has_more:
+            place = {"after": found[-1]} if found else {}
+            page, has_more = search.Search(Scope(), {"shipped": "unclean"} | place).page(session)
+            found += [run["run_id"] for run in page]
+    assert found == [run_id for _, run_id, is_shipped in sorted(runs, reverse=True) if is_shipped]

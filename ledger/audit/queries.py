@@ -9,6 +9,8 @@ from ledger.store.session import Session
 WHEN = "least(greatest(occurred_at, 'epoch'), '9998-12-31')"  # within what Python can hold, even if it was altered
 IS_LISTED = "kind <> 'outweighed'"  # Of an exception. Most learned acceptances have that one, so it is only counted.
 STATUS = "coalesce(status, 'reviewing')"  # of `runs_with_status`
+_IS_OF_A_ROUND = "kind NOT IN ('released_unapproved', 'released_other_artifact')"  # Those are of their release alone.
+_IS_OBJECTION = "kind IN ('contested', 'objection_unanswered')"
 
 
 def runs_with_status(among: str = "true") -> str:
@@ -31,19 +33,28 @@ def judged_releases(among: str = "true") -> str:
             WHEN matches_accepted THEN 'clean' ELSE 'unmatched'
         END AS standing
         FROM (SELECT * FROM ledger_private.releases WHERE {among} OFFSET 0) AS releases LEFT JOIN (
-            SELECT run_id, array_agg(round) AS rounds,
-                   min(round) FILTER (WHERE kind IN ('contested', 'objection_unanswered')) AS objected
-            FROM ledger.acceptance_exceptions
-            WHERE {IS_LISTED} AND kind NOT IN ('released_unapproved', 'released_other_artifact') AND {among}
+            SELECT run_id, array_agg(round) AS rounds, min(round) FILTER (WHERE {_IS_OBJECTION}) AS objected
+            FROM ledger.acceptance_exceptions WHERE {IS_LISTED} AND {_IS_OF_A_ROUND} AND {among}
             GROUP BY run_id OFFSET 0
         ) AS exceptions USING (run_id)
     ) AS judged"""
 
 
-def exceptions_in(scope: Scope) -> str:
-    """A FROM and a WHERE: those that arose in the scope, and those behind what shipped in it."""
-    shipped = f"OR run_id IN (SELECT run_id FROM ledger_private.releases WHERE {scope.by_own_date})" if scope else ""
-    return f"FROM ledger.acceptance_exceptions WHERE ({scope.by_own_date} {shipped})"
+def releases_in(scope: Scope) -> str:
+    """A FROM and a WHERE."""
+    return f"FROM ledger_private.releases WHERE {scope.by_own_date}"
+
+
+def exceptions_in(scope: Scope, which: str = "true", among: str = "true") -> str:
+    """A FROM and a WHERE: those that arose in the scope, and those that count against a release in it."""
+    if not scope:
+        return f"FROM ledger.acceptance_exceptions WHERE {which} AND {among}"
+    return f"""FROM (SELECT * FROM ledger.acceptance_exceptions WHERE {which} AND {among} OFFSET 0) AS exceptions
+        LEFT JOIN (
+            SELECT run_id, array_agg(round) AS shipped {releases_in(scope)} AND {among} GROUP BY run_id OFFSET 0
+        ) AS releases USING (run_id)
+        WHERE ({scope.by_own_date})
+           OR ({_IS_OF_A_ROUND} AND round = ANY (shipped)) OR ({_IS_OBJECTION} AND round <= ANY (shipped))"""
 
 
 def named_rows(session: Session, columns: Sequence[str], rest: str, params: Sequence[Any] = ()) -> list[dict[str, Any]]:

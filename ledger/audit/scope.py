@@ -2,15 +2,17 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import orjson
 
 from ledger.errors import InvalidInput
 from ledger.protocol.models.terms import RunTerms
-from ledger.protocol.times import with_zone
+from ledger.protocol.times import END_OF_TIME, with_zone
 from ledger.store.projections import projections
+
+_EARLIEST = datetime(2, 1, 1, tzinfo=UTC)
 
 
 def _among(runs: str) -> str:
@@ -26,7 +28,7 @@ class Scope:
 
     def __post_init__(self) -> None:
         since, until = (when and with_zone(name, when) for name, when in (("since", self.since), ("until", self.until)))
-        if any(when and not 1 < when.year < 9999 for when in (since, until)):
+        if any(when and not _EARLIEST <= when <= END_OF_TIME for when in (since, until)):
             raise InvalidInput("since and until should be in the years 2 to 9998. Leave one out for no bound.")
         if since and until and since >= until:
             raise InvalidInput(f"since is {since.isoformat()}, which is not before until. No time lies between.")

@@ -3,10 +3,19 @@
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
-from ledger.audit.queries import IS_LISTED, STATUS, WHEN, exceptions_in, judged_releases, named_rows, runs_with_status
+from ledger.audit.queries import (
+    IS_LISTED,
+    STATUS,
+    WHEN,
+    exceptions_in,
+    judged_releases,
+    named_rows,
+    releases_in,
+    runs_with_status,
+)
 from ledger.audit.scope import Scope
 from ledger.audit.wording import EXCEPTIONS
-from ledger.errors import InvalidInput
+from ledger.errors import InvalidInput, UnknownRun
 from ledger.protocol.fields import check_id, quoted
 from ledger.protocol.models.categories import ReworkCategory
 from ledger.protocol.models.outcomes import Status
@@ -20,9 +29,14 @@ _ERRORS = "SELECT run_id FROM ledger_private.review_errors WHERE {who}"
 _JUDGED = "SELECT run_id FROM ledger_private.judged_votes WHERE {who} AND"
 _VOTES = {
     "any": f"SELECT run_id FROM ledger_private.reviews WHERE {{who}} UNION ALL {_ERRORS}",
+    "counted": "SELECT run_id FROM ledger_private.votes WHERE {who}",
     "pass": f"{_JUDGED} verdict = 'pass'",
     "fail": f"{_JUDGED} verdict = 'fail'",
     "right": f"{_JUDGED} correct",
+    "right_in_a_closed_vote": (
+        "SELECT run_id FROM ledger_private.judged_votes JOIN ledger_private.verdicts USING (run_id, round) "
+        "WHERE {who} AND correct AND vote_accepted IS NOT NULL"
+    ),
     "passed_bad_work": f"{_JUDGED} verdict = 'pass' AND truth = 'fail'",
     "failed_good_work": f"{_JUDGED} verdict = 'fail' AND truth = 'pass'",
     "lone_dissent": (
@@ -45,7 +59,7 @@ TEXTS = ("q", "reviewer", "scorecard", "after")
 
 @dataclass
 class Search:
-    """The dates are of the release, rework or exception that is asked for, and otherwise of the opening."""
+    """The dates apply as in the overview to a release, rework or exception, and otherwise to the opening."""
 
     scope: Scope
     wanted: dict[str, str]
@@ -65,15 +79,16 @@ class Search:
 
     def _found(self, session: Session) -> list[str]:
         """More than a page of ids, or all that there are."""
-        self._params = []
         is_dated_apart = self.wanted.keys() & {"shipped", "cause", "kind"}
         own = (Scope(labels=self.scope.labels) if is_dated_apart else self.scope).of_runs
+        self._params = []
         if after := self.wanted.get("after"):
-            place = self._text(after)
-            opened = f"SELECT occurred_at FROM ledger_private.runs WHERE run_id = {place}"
+            opened = f"SELECT occurred_at FROM ledger_private.runs WHERE run_id = {(place := self._bind(after))}"
+            if not session.rows(opened, self._params):
+                raise UnknownRun.named(after)
             own += f" AND (occurred_at, run_id) < (({opened}), {place})"
 
-        def newest(most: int, filters: list[str], among: list[str] | None = None) -> list[str]:
+        def matching(most: int, filters: list[str], among: list[str] | None = None) -> list[str]:
             params = self._params + [among] * (among is not None)
             within = "true" if among is None else f"run_id = ANY (CAST(${len(params)} AS text[]))"
             # OFFSET keeps the planner from going through a filter once for each run, in the hope of an early end.
@@ -83,34 +98,35 @@ class Search:
             query = f"SELECT run_id FROM {runs} ORDER BY occurred_at DESC, run_id DESC LIMIT {most}"
             return [run_id for (run_id,) in session.rows(query, params)]
 
-        latest = newest(_NEWEST, [])
-        quick, slow = self._quick_filters(), self._exception_filters()
-        found = newest(PAGE + 1, quick + slow, latest)
-        if len(found) > PAGE or len(latest) < _NEWEST:
+        newest = matching(_NEWEST, [])  # before the filters bind parameters that it would leave unused
+        quick, slow = self._quick_filters(), self._slow_filters()
+        found = matching(PAGE + 1, quick + slow, newest)
+        if len(found) > PAGE or len(newest) < _NEWEST:
             return found
         reads_every_kind = self.wanted.get("kind") == "any" or "shipped" in self.wanted
         if reads_every_kind and (needed := quick + self._preconditions()):
-            likely, found = newest(_LIKELY, needed), []
-            for some in filter(None, (likely[:_NEWEST], likely[_NEWEST : _LIKELY // 2], likely[_LIKELY // 2 :])):
-                if len(found := found + newest(PAGE + 1, quick + slow, some)) > PAGE:
+            likely, found = matching(_LIKELY, needed), []
+            growing_parts = likely[:_NEWEST], likely[_NEWEST : _LIKELY // 2], likely[_LIKELY // 2 :]
+            for part in filter(None, growing_parts):
+                if len(found := found + matching(PAGE + 1, quick + slow, part)) > PAGE:
                     return found
             if len(likely) < _LIKELY:
                 return found
-        return newest(PAGE + 1, quick + slow)
+        return matching(PAGE + 1, quick + slow)
 
-    def _text(self, value: str) -> str:
+    def _bind(self, value: str) -> str:
         self._params.append(value)
         return f'CAST(${len(self._params)} AS text) COLLATE "C"'
 
     def _quick_filters(self) -> list[str]:
         wanted, dated, filters = self.wanted, self._dates.by_own_date, []
         if "q" in wanted:
-            text = self._text(wanted["q"])
-            pattern = self._text(_in_any_case(wanted["q"]))
+            text = self._bind(wanted["q"])
+            pattern = self._bind(_in_any_case(wanted["q"]))
             named = f"SELECT run_id FROM ledger_private.runs WHERE run_id ~ {pattern} AND {{within}}"
             artifacts = (
                 f"SELECT run_id FROM ledger_private.{table} WHERE starts_with(artifact, {text}) AND {{within}}"
-                for table in ("rounds", "verdicts", "releases")
+                for table in ("rounds", "verdicts", "releases", "reviews")
             )
             filters.append(" UNION ALL ".join((named, *artifacts)))
         if status := wanted.get("status"):
@@ -118,22 +134,23 @@ class Search:
             runs = runs_with_status("{within}" + ever * (status not in ("reviewing", "accepted")))  # Most were those.
             filters.append(f"SELECT run_id FROM {runs} WHERE {STATUS} = '{status}' AND {{within}}")
         if wanted.keys() & {"reviewer", "vote"}:
-            who = f"reviewer_agent_id = {self._text(wanted['reviewer'])} AND " if "reviewer" in wanted else ""
+            who = f"reviewer_agent_id = {self._bind(wanted['reviewer'])} AND " if "reviewer" in wanted else ""
             filters.append(_VOTES[wanted.get("vote", "any")].replace("{who}", who + "{within}"))
         if cause := wanted.get("cause"):
             which = "true" if cause == "any" else f"root_cause = '{cause}'"
             filters.append(f"SELECT run_id FROM ledger.rework_attributions WHERE {dated} AND {which} AND {{within}}")
         if "scorecard" in wanted:
-            card = self._text(wanted["scorecard"])
+            card = self._bind(wanted["scorecard"])
             filters.append(f"SELECT run_id FROM ledger_private.runs WHERE scorecard_id = {card} AND {{within}}")
         if picked := wanted.get("spot_check"):
             filters.append(f"SELECT run_id FROM ledger.spot_checks WHERE {_SPOT_CHECKS[picked]} AND {{within}}")
         return filters
 
-    def _exception_filters(self) -> list[str]:
+    def _slow_filters(self) -> list[str]:
+        """Those that work out exceptions."""
         filters = []
         if kind := self.wanted.get("kind"):
-            filters.append(f"SELECT run_id {exceptions_in(self._dates)} AND {_of_kind(kind)} AND {{within}}")
+            filters.append("SELECT run_id " + exceptions_in(self._dates, _of_kind(kind), "{within}"))
         if shipped := self.wanted.get("shipped"):
             which = "true" if shipped == "any" else f"standing = '{shipped}'"
             releases = "ledger_private.releases" if shipped == "any" else judged_releases("{within}")
@@ -141,9 +158,9 @@ class Search:
         return filters
 
     def _preconditions(self) -> list[str]:
-        """Quick filters that hold of every run which the exception filters find."""
+        """Quick filters that hold of every run which the slow ones find."""
         dated, needed = self._dates.by_own_date, []
-        released = f"SELECT run_id FROM ledger_private.releases WHERE {dated}"
+        released = f"SELECT run_id {releases_in(self._dates)}"
         if self._dates and (kind := self.wanted.get("kind")):
             arose = f"SELECT run_id FROM ledger.acceptance_exceptions WHERE {dated} AND {_of_kind(kind)}"
             needed.append(f"{released} UNION ALL {arose}")
@@ -162,8 +179,13 @@ def _of_kind(kind: str) -> str:
 
 def _in_any_case(text: str) -> str:
     """A pattern. Ids sort by their bytes, so PostgreSQL knows the case of ASCII letters alone."""
-    cases = ({one for one in (letter, letter.lower(), letter.upper()) if len(one) == 1} for letter in text)
-    return "".join("[{}]".format("".join(f"\\U{ord(one):08x}" for one in sorted(spelt))) for spelt in cases)
+    return "".join("[{}]".format("".join(f"\\U{ord(one):08x}" for one in _cases(letter))) for letter in text)
+
+
+def _cases(letter: str) -> list[str]:
+    capital = letter.upper()
+    at_the_end = f"a{capital}".lower()[1:]  # Greek has a small sigma for that place.
+    return sorted(one for one in {letter, letter.lower(), capital, capital.lower(), at_the_end} if len(one) == 1)
 
 
 def summaries(session: Session, run_ids: list[str]) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ from ledger.errors import InvalidInput
 from ledger.protocol.fields import quoted
 
 _FIRST = datetime(1970, 1, 1, tzinfo=UTC)
-_LAST = datetime(9999, 1, 1, tzinfo=UTC)
+END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
 
 
 def with_zone(name: str, when: object) -> datetime:
@@ -19,7 +19,7 @@ def with_zone(name: str, when: object) -> datetime:
 def as_fact(when: object) -> str:
     """One spelling for each moment, so that equal times are equal facts."""
     moment = with_zone("occurred_at", when)
-    if not _FIRST <= moment < _LAST:
+    if not _FIRST <= moment < END_OF_TIME:
         raise InvalidInput(f"occurred_at is {moment.isoformat()}, but should be in the years 1970 to 9998.")
     return moment.astimezone(UTC).isoformat()
 

@@ -19,12 +19,12 @@ from ledger.web.access import person
 from ledger.web.site import page, site_of
 
 
-def _day(request: Request, name: str) -> datetime | None:
-    if not (given := request.query_params.get(name)):
+def _day(request: Request, name: str) -> date | None:
+    if not (given := request.query_params.get(name, "").strip()):
         return None
-    try:  # A person who picks two dates means both.
-        return datetime.combine(date.fromisoformat(given) + timedelta(name == "to"), time(), UTC)
-    except (ValueError, OverflowError):
+    try:
+        return date.fromisoformat(given)
+    except ValueError:
         raise InvalidInput(f"{name} is {quoted(given)}, but should be a date such as 2026-03-01.") from None
 
 
@@ -35,8 +35,10 @@ def labels_in(text: str) -> dict[str, str]:
 
 def _scope(request: Request) -> tuple[Scope, dict[str, str]]:
     """With the parameters that ask for it, which links carry on."""
-    asked = {name: request.query_params.get(name, "").strip() for name in ("label", "from", "to")}
-    return Scope(_day(request, "from"), _day(request, "to"), labels_in(asked["label"])), asked
+    label, first, last = request.query_params.get("label", "").strip(), _day(request, "from"), _day(request, "to")
+    after_last = last and last + timedelta(last < date.max)  # A person who picks two dates means both.
+    since, until = (datetime.combine(day, time(), UTC) if day else None for day in (first, after_last))
+    return Scope(since, until, labels_in(label)), {"label": label, "from": str(first or ""), "to": str(last or "")}
 
 
 def _inbox(request: Request) -> Response:

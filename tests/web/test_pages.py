@@ -2,6 +2,7 @@
 
 import html
 import re
+from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -217,9 +218,33 @@ def test_every_number_leads_to_that_many_runs(call, ledger, monkeypatch):
         f"q={run_ids[-1]}@v": 1,
         "to=2001-12-31": 0,
     }
-    ledger.open_run("Été [1]")
-    queries |= {"q=éTÉ [": 1, "label=a=%00": 0}
+    ledger.submit_review("Été [1] οδος", passed("a", artifact="only-in-a-review"))
+    queries |= {"q=éTÉ [": 1, "q=ΟΔΟΣ": 1, "q=only-in": 1, "label=a=%00": 0}
+    assert client.get("/search?after=nope").status_code == 404
     assert {query: found(f"/search?{query}") for query in queries} == queries
     assert {client.get(f"/search?{bad}").status_code for bad in ("status=x", "from=x", "q=%00", "to=9999-12-31")} == {
         422
     }
+
+
+def test_a_reviewers_numbers_lead_only_to_the_votes_that_they_count(call, ledger):
+    for run_id in ("closed", "closed too", "open"):
+        for name in "ab":
+            ledger.submit_review(run_id, passed(name))
+        if run_id != "open":
+            ledger.close_round(run_id)
+        ledger.annotate(run_id, "pass")
+    ledger.submit_review("closed", failed("late"), round=1)
+    client = call("auditor")
+    links = dict(re.findall(r'href="(/search\?[^"]*)">(\d+)<', html.unescape(client.get("/reviewers").text)))
+    assert {path: str(client.get(path).text.count("data-row")) for path in links} == links
+    assert set(links.values()) == {"0", "2", "3"}
+
+
+@pytest.mark.parametrize("since", ["9998-12-01", "99981201", "+9998-12-01+"])
+def test_a_bar_leads_to_its_own_days_however_the_period_is_spelt(call, ledger, since):
+    for day in (30, 31):
+        ledger.open_run(f"on {day}", occurred_at=datetime(9998, 12, day, 12, tzinfo=UTC))
+    client = call("auditor")
+    bars = re.findall(r'href="(/search\?[^"]*)">\s*<svg', html.unescape(client.get(f"/overview?from={since}").text))
+    assert [re.findall(r"<b>(on \d+)", client.get(path).text) for path in bars] == [["on 30"], ["on 31"]]
