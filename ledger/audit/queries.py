@@ -53,8 +53,10 @@ def exceptions_in(scope: Scope, which: str = "true", among: str = "true") -> str
         LEFT JOIN (
             SELECT run_id, array_agg(round) AS shipped {releases_in(scope)} AND {among} GROUP BY run_id OFFSET 0
         ) AS releases USING (run_id)
-        WHERE ({scope.by_own_date})
-           OR ({_IS_OF_A_ROUND} AND round = ANY (shipped)) OR ({_IS_OBJECTION} AND round <= ANY (shipped))"""
+        WHERE (
+            ({scope.by_own_date})
+            OR ({_IS_OF_A_ROUND} AND round = ANY (shipped)) OR ({_IS_OBJECTION} AND round <= ANY (shipped))
+        )"""
 
 
 def named_rows(session: Session, columns: Sequence[str], rest: str, params: Sequence[Any] = ()) -> list[dict[str, Any]]:

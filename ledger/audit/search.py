@@ -83,7 +83,8 @@ class Search:
         own = (Scope(labels=self.scope.labels) if is_dated_apart else self.scope).of_runs
         self._params = []
         if after := self.wanted.get("after"):
-            opened = f"SELECT occurred_at FROM ledger_private.runs WHERE run_id = {(place := self._bind(after))}"
+            place = self._bind(after)
+            opened = f"SELECT occurred_at FROM ledger_private.runs WHERE run_id = {place}"
             if not session.rows(opened, self._params):
                 raise UnknownRun.named(after)
             own += f" AND (occurred_at, run_id) < (({opened}), {place})"

@@ -36,7 +36,8 @@ def labels_in(text: str) -> dict[str, str]:
 def _scope(request: Request) -> tuple[Scope, dict[str, str]]:
     """With the parameters that ask for it, which links carry on."""
     label, first, last = request.query_params.get("label", "").strip(), _day(request, "from"), _day(request, "to")
-    after_last = last and last + timedelta(last < date.max)  # A person who picks two dates means both.
+    # A person who picks two dates means both. `date.max` has no next day, and `Scope` refuses it.
+    after_last = last + timedelta(days=1) if last and last < date.max else last
     since, until = (datetime.combine(day, time(), UTC) if day else None for day in (first, after_last))
     return Scope(since, until, labels_in(label)), {"label": label, "from": str(first or ""), "to": str(last or "")}
 
