@@ -20,8 +20,8 @@ from benchmarks.peer import CACHE, Peer
 from benchmarks.workload import PANEL, Workload
 from benchmarks.writers import WRITERS, Floor, Ours, Timer, async_timer, time_processes, time_threads, write_runs
 from ledger import Ledger, migrate
-from ledger.store.projections import rebuilt_tables
-from ledger.store.urls import connection_parameters
+from ledger.store.connections.urls import connection_parameters
+from ledger.store.schema.projections import rebuilt_tables
 from ledger.testing import throwaway_database
 
 Samples = dict[str, dict[str, list[float]]]  # microseconds, by work and contender

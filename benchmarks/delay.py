@@ -11,7 +11,7 @@ from time import perf_counter
 
 from sqlalchemy import make_url
 
-from ledger.store.urls import connection_parameters
+from ledger.store.connections.urls import connection_parameters
 
 
 def _connect(host: str, port: str) -> socket.socket:

@@ -14,9 +14,9 @@ from ledger.parallel import map_ahead
 from ledger.protocol import commands
 from ledger.protocol.events.kinds import AnyCommand, AnyEvent
 from ledger.protocol.rules.state import RunState
-from ledger.store.appends import REFUSALS, Append, append_many
-from ledger.store.database import Database
+from ledger.store.connections.database import Database
 from ledger.store.ranges import within_bytes
+from ledger.store.writing.appends import REFUSALS, Append, append_many
 
 _TASKS = {"api": "coder-1", "tests": "tester-1", "docs": "writer-1"}
 

@@ -15,7 +15,7 @@ from eventsourcing.domain import Aggregate, event
 from eventsourcing.persistence import Transcoder
 
 from benchmarks.workload import Review
-from ledger.store.urls import connection_parameters
+from ledger.store.connections.urls import connection_parameters
 
 CACHE = {"AGGREGATE_CACHE_MAXSIZE": "1024", "DEEPCOPY_FROM_AGGREGATE_CACHE": "n"}
 # This one never asks the database whether another process has written.

@@ -21,7 +21,7 @@ from benchmarks.workload import Workload
 from benchmarks.writers import Ours, write_runs
 from ledger import Ledger, ReviewDecision, migrate
 from ledger.cli.demo_history import record_history
-from ledger.store.urls import connection_parameters
+from ledger.store.connections.urls import connection_parameters
 from ledger.testing import throwaway_database
 
 Figures = Iterator[tuple[str, str]]

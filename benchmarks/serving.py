@@ -13,9 +13,9 @@ from benchmarks.compare import seconds, sql
 from benchmarks.history import load
 from benchmarks.workload import Workload
 from ledger import migrate
-from ledger.audit.wording import EXCEPTIONS
-from ledger.store import credentials
-from ledger.store.database import Database
+from ledger.reports.wording import EXCEPTIONS
+from ledger.service import credentials
+from ledger.store.connections.database import Database
 from ledger.testing import throwaway_database
 
 _SEARCHES = (

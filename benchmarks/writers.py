@@ -16,7 +16,7 @@ import psycopg
 from benchmarks.peer import BLIND_CACHE, CACHE, Peer
 from benchmarks.workload import Review, Workload
 from ledger import AsyncLedger, Ledger, ReviewDecision
-from ledger.store.urls import connection_parameters
+from ledger.store.connections.urls import connection_parameters
 
 Runs = list[tuple[str, list[Review]]]
 Timer = Callable[[Runs], tuple[float, float]]  # the seconds spent on reviews, and on whole runs

@@ -15,17 +15,17 @@ from ledger.errors import InvalidInput
 from ledger.files import FilePath
 from ledger.operations import Audits, Commands
 from ledger.protocol.step import Step
-from ledger.store.async_runtime import AsyncRuntime, Bridge
-from ledger.store.callers_transaction import CallersLoop, callers_loop
-from ledger.store.command_loop import CommandLoop
-from ledger.store.consuming import Consumer
-from ledger.store.database import Database
-from ledger.store.internals import run_blocking
-from ledger.store.listing import RunFilter, RunSummary, list_runs
+from ledger.queries.listing import RunFilter, RunSummary, list_runs
+from ledger.store.connections.async_runtime import AsyncRuntime, Bridge
+from ledger.store.connections.database import Database
+from ledger.store.connections.internals import run_blocking
+from ledger.store.delivery.consuming import Consumer
+from ledger.store.delivery.polling import await_change
+from ledger.store.delivery.subscriptions import Delivery
 from ledger.store.local import local_server
-from ledger.store.polling import await_change
-from ledger.store.run_cache import RunCache
-from ledger.store.subscriptions import Delivery
+from ledger.store.writing.callers_transaction import CallersLoop, callers_loop
+from ledger.store.writing.command_loop import CommandLoop
+from ledger.store.writing.run_cache import RunCache
 
 if TYPE_CHECKING:
     from ledger.store.local.server import LocalServer

@@ -58,6 +58,10 @@ class NotPermitted(DatabaseError):
     """The database role lacks a privilege."""
 
 
+class Forbidden(NotPermitted):
+    """The token may not do this."""
+
+
 class EventsLost(DatabaseError):
     """Events that this client saw committed are gone, as after a failover or a restore."""
 

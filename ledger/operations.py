@@ -6,19 +6,16 @@ from datetime import datetime
 from functools import partial
 from typing import Unpack
 
-from ledger.audit.checkpoint import write_checkpoint
-from ledger.audit.explain import Explanation, explain, find_run
-from ledger.audit.export import write_export
-from ledger.audit.replay import Replay, replay
-from ledger.audit.scope import Scope
-from ledger.audit.verify import Verification, verify
-from ledger.audit.what_if import Partial, WhatIf, change_of, summed, what_if_rows
 from ledger.calibration.result import Calibration
 from ledger.errors import InvalidInput, Unavailable, UnreadableRecord
 from ledger.extras import extra
 from ledger.files import FilePath, writing
 from ledger.importing.importer import Imported, Importer
 from ledger.importing.options import ImportOptions, Options
+from ledger.integrity.checkpoint import write_checkpoint
+from ledger.integrity.export import write_export
+from ledger.integrity.replay import Replay, replay
+from ledger.integrity.verify import Verification, verify
 from ledger.parallel import Workers
 from ledger.protocol import commands
 from ledger.protocol.events.kinds import AnyCommand, RecordedEvent, untyped
@@ -28,12 +25,15 @@ from ledger.protocol.models.policy import Method, Policy
 from ledger.protocol.models.reviews import Check, ReviewDecision
 from ledger.protocol.models.terms import HumanDecision, Tasks
 from ledger.protocol.step import Step
-from ledger.store import subscriptions
-from ledger.store.command_loop import CommandLoop, Executor
-from ledger.store.database import Database
+from ledger.queries.scope import Scope
+from ledger.reports.explain import Explanation, explain, find_run
+from ledger.reports.what_if import Partial, WhatIf, change_of, summed, what_if_rows
+from ledger.store.connections.database import Database
+from ledger.store.delivery import subscriptions
 from ledger.store.ranges import Progress, is_large, no_progress, read_range, readable_ranges
-from ledger.store.rebuild import Rebuilt, rebuild
-from ledger.store.streams import read_run
+from ledger.store.schema.rebuild import Rebuilt, rebuild
+from ledger.store.writing.command_loop import CommandLoop, Executor
+from ledger.store.writing.streams import read_run
 from ledger.tracing import traced
 
 _log = logging.getLogger("ledger")
@@ -327,7 +327,7 @@ class Audits:
         all_exceptions: bool = False,
     ) -> int:
         """Write one self-contained HTML page on a run, or on the ledger. Returns how many runs were found altered."""
-        from ledger.audit.report import ledger_report, run_report  # Jinja takes a while to import.
+        from ledger.reports.report import ledger_report, run_report  # Jinja takes a while to import.
 
         scope = Scope(since, until, labels)
         if run_id is not None and scope:

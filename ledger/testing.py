@@ -14,9 +14,9 @@ import pytest
 from sqlalchemy import make_url
 
 from ledger.client import Ledger
+from ledger.store.connections.urls import connection_parameters
 from ledger.store.local.server import LocalServer
-from ledger.store.migrate import migrate
-from ledger.store.urls import connection_parameters
+from ledger.store.schema.migrate import migrate
 
 
 @cache

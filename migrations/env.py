@@ -6,7 +6,7 @@ from alembic import context
 from sqlalchemy import Connection
 
 from ledger.errors import InvalidInput, LedgerError
-from ledger.store.migrate import migrate_with
+from ledger.store.schema.migrate import migrate_with
 
 
 def run_revisions(connection: Connection) -> None:

@@ -2,7 +2,7 @@
 
 from alembic import op
 
-from ledger.store.migrate import refuse_downgrade, run_script
+from ledger.store.schema.migrate import refuse_downgrade, run_script
 
 revision = ${repr(up_revision)}
 down_revision = ${repr(down_revision)}

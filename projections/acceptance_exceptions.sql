@@ -1,4 +1,4 @@
--- after: forgiving verdicts human_decisions rounds releases annotations status_changes objections
+-- after: safe_casts verdicts human_decisions rounds releases annotations status_changes objections
 
 CREATE OR REPLACE VIEW ledger.acceptance_exceptions AS
 SELECT run_id, kind, round,

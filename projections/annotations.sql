@@ -1,5 +1,5 @@
 -- events: run.annotated
--- after: forgiving
+-- after: safe_casts
 
 CREATE TABLE IF NOT EXISTS ledger_private.annotations (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, verdict text, annotated_by text,

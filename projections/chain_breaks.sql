@@ -1,4 +1,4 @@
--- after: forgiving
+-- after: safe_casts
 
 -- A deliberate second copy of the chain check in `review-ledger verify`, for auditors who have only SQL.
 CREATE OR REPLACE VIEW ledger.chain_breaks AS

@@ -1,5 +1,5 @@
 -- events: check.recorded
--- after: forgiving rounds
+-- after: safe_casts rounds
 
 CREATE TABLE IF NOT EXISTS ledger_private.checks (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, criterion text, passed boolean,

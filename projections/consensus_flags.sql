@@ -1,4 +1,4 @@
--- after: forgiving reviews verdicts
+-- after: safe_casts reviews verdicts
 
 CREATE OR REPLACE VIEW ledger.consensus_flags AS
 SELECT run_id, round, CASE WHEN fail_votes = 0 THEN 'pass' ELSE 'fail' END AS verdict, reviewers,

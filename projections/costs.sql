@@ -1,4 +1,4 @@
--- after: forgiving reviews review_errors verdicts annotations status_changes
+-- after: safe_casts reviews review_errors verdicts annotations status_changes
 
 -- Every call on a reviewer, whether or not it gave a vote that counts.
 CREATE OR REPLACE VIEW ledger_private.calls AS

@@ -1,4 +1,4 @@
--- after: forgiving runs verdicts annotations reviewer_stats
+-- after: safe_casts runs verdicts annotations reviewer_stats
 
 -- A spot check stands for an accepted round that was wrong, else its first accepted round, else its latest closed one.
 CREATE OR REPLACE VIEW ledger.spot_checks AS

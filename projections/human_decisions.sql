@@ -1,5 +1,5 @@
 -- events: human.decided
--- after: forgiving
+-- after: safe_casts
 
 CREATE TABLE IF NOT EXISTS ledger_private.human_decisions (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, decision text, decided_by text,

@@ -1,4 +1,4 @@
--- after: forgiving reviews verdicts runs
+-- after: safe_casts reviews verdicts runs
 
 -- A review's three lists are walked side by side, once. Looking each issue up in them would be quadratic.
 CREATE OR REPLACE VIEW ledger_private.stated_issues AS

@@ -1,5 +1,5 @@
 -- events: run.released
--- after: forgiving
+-- after: safe_casts
 
 CREATE TABLE IF NOT EXISTS ledger_private.releases (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, artifact text, approved boolean,

@@ -1,5 +1,5 @@
 -- events: review.errored
--- after: forgiving
+-- after: safe_casts
 
 CREATE TABLE IF NOT EXISTS ledger_private.review_errors (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, reviewer_agent_id text COLLATE "C",

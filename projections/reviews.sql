@@ -1,5 +1,5 @@
 -- events: review.submitted
--- after: forgiving
+-- after: safe_casts
 
 -- Every append pays for each column here, so the rarer lists share one: `findings`.
 CREATE TABLE IF NOT EXISTS ledger_private.reviews (

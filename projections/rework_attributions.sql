@@ -1,5 +1,5 @@
 -- events: rework.attributed rework.reattributed
--- after: forgiving
+-- after: safe_casts
 
 -- A correction is a row of its own, which `corrects` an attribution.
 CREATE TABLE IF NOT EXISTS ledger_private.rework_attributions (

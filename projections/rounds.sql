@@ -1,5 +1,5 @@
 -- events: round.opened
--- after: forgiving
+-- after: safe_casts
 
 CREATE TABLE IF NOT EXISTS ledger_private.rounds (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, total_tasks integer,

@@ -1,5 +1,5 @@
 -- events: run.opened
--- after: forgiving rounds reviews checks verdicts status_changes rework_counts
+-- after: safe_casts rounds reviews checks verdicts status_changes rework_counts
 
 CREATE TABLE IF NOT EXISTS ledger_private.runs (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, method text, min_reviewers integer,

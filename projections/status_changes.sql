@@ -1,5 +1,5 @@
 -- events: round.opened round.closed deadline.passed human.decided
--- after: forgiving
+-- after: safe_casts
 
 CREATE TABLE IF NOT EXISTS ledger_private.status_changes (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, status text, reason text,

@@ -1,4 +1,4 @@
--- after: forgiving runs reviews verdicts
+-- after: safe_casts runs reviews verdicts
 
 CREATE OR REPLACE FUNCTION ledger_private.learned_weight(card jsonb, reviewer text) RETURNS numeric
 LANGUAGE sql IMMUTABLE PARALLEL SAFE

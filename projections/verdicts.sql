@@ -1,5 +1,5 @@
 -- events: round.closed
--- after: forgiving
+-- after: safe_casts
 
 CREATE TABLE IF NOT EXISTS ledger_private.verdicts (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, outcome text, reason text,

@@ -1,4 +1,4 @@
--- after: forgiving undecided runs rounds reviews review_errors rework_counts
+-- after: safe_casts undecided runs rounds reviews review_errors rework_counts
 
 CREATE OR REPLACE VIEW ledger.waiting_runs AS
 SELECT undecided.run_id, run.round, run.status, run.reason,

@@ -14,7 +14,7 @@ from sqlalchemy import make_url
 
 from ledger import AsyncLedger, Ledger, migrate
 from ledger.cli import main
-from ledger.store.projections import rebuilt_tables
+from ledger.store.schema.projections import rebuilt_tables
 from ledger.testing import throwaway_database, throwaway_server
 from tests.support import sql, tamper
 

@@ -13,8 +13,8 @@ import pytest
 from sqlalchemy import make_url
 
 from ledger import ReviewDecision
-from ledger.store.projections import rebuilt_tables, tables
-from ledger.store.urls import connection_parameters
+from ledger.store.connections.urls import connection_parameters
+from ledger.store.schema.projections import rebuilt_tables, tables
 
 ROOT = Path(__file__).parent.parent
 STORED = ROOT / "tests" / "stored"

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 from ledger import AsyncLedger, Check, Conflict, InvalidInput, Ledger, Policy, ReviewIssue, UnknownRun, WrongRound
-from ledger.store.projections import tables
+from ledger.store.schema.projections import tables
 from tests.support import column, failed, passed, sql
 
 TASKS = {"api": "coder-1", "docs": "writer-1"}

@@ -40,6 +40,30 @@ def test_imports_run_one_way():
     assert [(m, used) for m in layer for used in graph[m] if allowed.get(used, len(LAYERS)) > layer[m]] == []
 
 
+# A room may import from those before it. The pages and the command line come last, and nothing else knows a framework.
+ROOMS = [
+    "protocol",
+    "store",
+    "integrity",
+    "queries",
+    "reports",
+    "importing",
+    "calibration",
+    "service",
+    "loop",
+    "web",
+    "cli",
+]
+
+
+def test_each_room_imports_only_from_earlier_ones():
+    graph = imports()
+    room = {module: ROOMS.index(module.split(".")[1]) for module in graph if module.split(".")[1] in ROOMS}
+    assert [(module, used) for module in room for used in graph[module] if room.get(used, 0) > room[module]] == []
+    uses_starlette = {path.parent.name for path in ROOT.glob("ledger/**/*.py") if "starlette" in path.read_text()}
+    assert uses_starlette == {"web"}
+
+
 def test_every_type_of_event_has_its_traits():
     assert TRAITS.keys() == set(get_args(EventType))
 

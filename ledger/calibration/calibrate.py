@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ledger.audit.scope import Scope
 from ledger.calibration.fairness import (
     FEWEST_ROUNDS,
     RECENT,
@@ -28,7 +27,8 @@ from ledger.errors import InvalidInput
 from ledger.protocol.model import require
 from ledger.protocol.models.policy import Policy
 from ledger.protocol.models.scorecard import FittedOn, Scorecard
-from ledger.store.session import Session
+from ledger.queries.scope import Scope
+from ledger.store.connections.session import Session
 
 _FOLDS = 5
 _CERTIFYING = 2 / 3  # of the runs

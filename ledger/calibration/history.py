@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from ledger.audit.scope import Scope
 from ledger.protocol import limits
 from ledger.protocol.models.policy import Policy
 from ledger.protocol.models.scorecard import Seen
-from ledger.store.session import Rows, Session
+from ledger.queries.scope import Scope
+from ledger.store.connections.session import Rows, Session
 
 _UNLABELLED_RUNS = 20_000
 _MUCH = 0.1  # A model or prompt was seen if it gave this share of its reviewer's votes. So was an absence.

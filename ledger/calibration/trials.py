@@ -15,10 +15,10 @@ from ledger.protocol.rules.evolve import evolve
 from ledger.protocol.rules.state import RunState
 from ledger.protocol.rules.stopping import ask_next
 from ledger.protocol.versions import RULES, RULES_VERSION
+from ledger.store.connections.session import Session
 from ledger.store.ranges import within_bytes
 from ledger.store.records import COLUMNS, Record, by_run, records
-from ledger.store.session import Session
-from ledger.store.streams import Stream
+from ledger.store.writing.streams import Stream
 
 _OF_RUNS = "FROM ledger.events WHERE run_id = ANY (CAST($1 AS text[]))"
 

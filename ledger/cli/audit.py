@@ -52,7 +52,7 @@ def _seq_or_time(text: str | None) -> int | datetime | None:
 @json_option
 def replay(run: str | None, every: bool, file: str | None, db: str | None, as_json: bool) -> None:
     """Decide a run again, and compare with the record."""
-    from ledger.audit.offline import replay_file
+    from ledger.offline import replay_file
 
     _exactly_one(RUN=run, all=every, file=file)
     if every:
@@ -77,7 +77,7 @@ def replay(run: str | None, every: bool, file: str | None, db: str | None, as_js
 @json_option
 def explain(run_or_artifact: str | None, at: str | None, file: str | None, db: str | None, as_json: bool) -> None:
     """Say why a run ended as it did, and what shipped."""
-    from ledger.audit.offline import explain_file
+    from ledger.offline import explain_file
 
     _exactly_one(RUN_OR_ARTIFACT=run_or_artifact, file=file)
     moment = _seq_or_time(at)
@@ -126,7 +126,7 @@ def what_if(
 @json_option
 def verify(checkpoint: str | None, file: str | None, db: str | None, as_json: bool) -> None:
     """Check every chain, decision and projection."""
-    from ledger.audit.offline import verify_file
+    from ledger.offline import verify_file
 
     if file is not None:
         result = verify_file(file, checkpoint)

@@ -33,7 +33,7 @@ def demo(serve: bool, port: int) -> None:
     from ledger.cli.demo_history import record_history
     from ledger.cli.demo_weeks import BUDGET, BY_MAJORITY, record_weeks
     from ledger.client import Ledger
-    from ledger.store.query import query
+    from ledger.queries.user_sql import query
 
     logging.getLogger("ledger").addFilter(lambda record: record.funcName != "record_review_error")  # They are made up.
     folder = home() / "demo"

@@ -24,7 +24,7 @@ _ALIGNED_CHARACTERS = 4_000_000
 @click.option("--citus", is_flag=True, help="Distribute the ledger by run over the Citus workers.")
 def migrate(db: str | None, citus: bool) -> None:
     """Create or upgrade the schema."""
-    from ledger.store.migrate import migrate
+    from ledger.store.schema.migrate import migrate
 
     with database_url(db, may_create=True) as url:
         done = migrate(url, citus)
@@ -65,9 +65,9 @@ def show_rows(rows: Iterator[list[str | None]]) -> None:
 @db_option
 def sql(query: str, as_csv: bool, db: str | None) -> None:
     """Run one read-only query."""
-    from ledger.audit.absences import absences_behind
-    from ledger.store.database import Database
-    from ledger.store.query import query as run
+    from ledger.queries.never_recorded import absences_behind
+    from ledger.queries.user_sql import query as run
+    from ledger.store.connections.database import Database
 
     with database_url(db) as url:
         rows = run(url, query)

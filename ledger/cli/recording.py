@@ -11,7 +11,7 @@ from ledger.cli import options, views
 from ledger.cli.target import opened
 
 if TYPE_CHECKING:
-    from ledger.signatures import Parameter, Signature
+    from ledger.service.signatures import Parameter, Signature
 
 _METAVARS = {"run_id": "RUN", "target_task_id": "TASK"}
 _HELP = {
@@ -30,7 +30,7 @@ class _Method(click.Command):
 
     @property
     def _signature(self) -> "Signature":
-        from ledger.signatures import signature_of
+        from ledger.service.signatures import signature_of
 
         return signature_of(self._method)
 
@@ -62,7 +62,7 @@ class _Method(click.Command):
 
 
 def _kind(parameter: "Parameter") -> Any:
-    from ledger.signatures import alternatives
+    from ledger.service.signatures import alternatives
 
     return alternatives(parameter.type)[0]
 
@@ -70,7 +70,7 @@ def _kind(parameter: "Parameter") -> Any:
 def _made_of(parameter: "Parameter") -> Iterator[click.Parameter]:
     from ledger.protocol.models.policy import Policy
     from ledger.protocol.models.reviews import Check, ReviewDecision
-    from ledger.signatures import REQUIRED
+    from ledger.service.signatures import REQUIRED
 
     name, kind, is_required = parameter.name, _kind(parameter), parameter.default is REQUIRED
     flag, origin = f"--{name.replace('_', '-')}", get_origin(kind)

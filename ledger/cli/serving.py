@@ -14,7 +14,7 @@ from ledger.extras import extra
 from ledger.numbers import counted
 
 if TYPE_CHECKING:
-    from ledger.store.credentials import Role
+    from ledger.service.credentials import Role
 
 port_option = click.option("--port", type=click.IntRange(0, 65535), default=8420, help="Default: 8420. 0 takes any.")
 
@@ -59,8 +59,8 @@ def token(name: str | None, role: "Role | None", revoke: bool, db: str | None) -
 
     NAME is recorded as the author of whatever the token does. This takes the login that owns the ledger.
     """
-    from ledger.store import credentials
-    from ledger.store.database import Database
+    from ledger.service import credentials
+    from ledger.store.connections.database import Database
 
     if (role is not None) + revoke != (name is not None):
         raise click.UsageError("Give NAME with either --role or --revoke, or nothing to list the names.")

@@ -8,12 +8,12 @@ from ledger.numbers import counted, share
 from ledger.protocol.limits import EVENTS_PER_RUN
 
 if TYPE_CHECKING:
-    from ledger.audit.explain import Explanation, RoundStory
-    from ledger.audit.replay import Replay
-    from ledger.audit.verify import Verification
-    from ledger.audit.what_if import WhatIf
+    from ledger.integrity.replay import Replay
+    from ledger.integrity.verify import Verification
     from ledger.protocol.events.kinds import RecordedEvent
     from ledger.protocol.step import Step
+    from ledger.reports.explain import Explanation, RoundStory
+    from ledger.reports.what_if import WhatIf
     from ledger.results import Result
 
 R = TypeVar("R", bound="Result")
@@ -29,7 +29,7 @@ def show(result: R, as_json: bool, view: Callable[[R], None]) -> None:
 
 
 def standing(step: "Step", ignored: Sequence["RecordedEvent"] = ()) -> None:
-    from ledger.audit.wording import plain
+    from ledger.reports.wording import plain
 
     say(f"Run {step.run_id}: {step.status}{', contested' * step.contested}", step.status)
     if step.reason:
@@ -61,7 +61,7 @@ def recorded(step: "Step") -> None:
 
 
 def timeline(replay: "Replay") -> None:
-    from ledger.audit.wording import describe
+    from ledger.reports.wording import describe
 
     events = replay.events
     say(f"Run {replay.run_id}: {replay.status}", replay.status)
@@ -136,7 +136,7 @@ def flips(result: "WhatIf") -> None:
 
 
 def _events(heading: str, events: Sequence["RecordedEvent"], indent: str = "  ") -> None:
-    from ledger.audit.wording import describe
+    from ledger.reports.wording import describe
 
     if events and heading:
         say(heading)
@@ -149,7 +149,7 @@ def _events(heading: str, events: Sequence["RecordedEvent"], indent: str = "  ")
 
 
 def _round(round: "RoundStory", is_history: bool) -> None:
-    from ledger.audit.wording import why
+    from ledger.reports.wording import why
 
     when = f", {round.opened_at:%Y-%m-%d %H:%M} UTC" if is_history else ""
     say(f"Round {round.number}{f', {round.artifact}' if round.artifact else ''}{when}", fit=True)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from ledger.importing.plan import Counts
 from ledger.importing.planner import Planner
 from ledger.importing.spool import commands_in
-from ledger.store.appends import Append
+from ledger.store.connections.session import Rows
 from ledger.store.records import records
-from ledger.store.session import Rows
-from ledger.store.streams import Stream
+from ledger.store.writing.appends import Append
+from ledger.store.writing.streams import Stream
 
 
 class Undecided(NamedTuple):

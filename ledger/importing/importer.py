@@ -28,14 +28,14 @@ from ledger.protocol.fields import quoted
 from ledger.protocol.model import require
 from ledger.protocol.models.policy import DEFAULT_POLICY, Policy
 from ledger.results import Result
-from ledger.store.appends import REFUSALS, append_many, await_standbys
-from ledger.store.command_loop import CommandLoop
-from ledger.store.database import Database
-from ledger.store.failures import DuplicateKey, perhaps_written
+from ledger.store.connections.database import Database
+from ledger.store.connections.failures import DuplicateKey, perhaps_written
+from ledger.store.connections.session import Rows
 from ledger.store.ranges import BATCH_BYTES, Progress, is_large, within_bytes
 from ledger.store.records import COLUMNS, records
-from ledger.store.session import Rows
-from ledger.store.streams import Head, Stream
+from ledger.store.writing.appends import REFUSALS, append_many, await_standbys
+from ledger.store.writing.command_loop import CommandLoop
+from ledger.store.writing.streams import Head, Stream
 
 _CONNECTIONS = 3
 _LONG_FILE = 15_000_000

@@ -7,7 +7,7 @@ from ledger.protocol import commands
 from ledger.protocol.events.kinds import AnyCommand, AnyEvent, OpenRound
 from ledger.protocol.rules.evolve import evolve
 from ledger.protocol.rules.state import RunState
-from ledger.store.streams import admit_to
+from ledger.store.writing.streams import admit_to
 
 
 class Counts(NamedTuple):

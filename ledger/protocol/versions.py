@@ -7,18 +7,27 @@ from typing import NamedTuple
 
 
 class Rules(NamedTuple):
-    passes_can_object: bool  # by listing failed criteria, rework or missing evidence
-    early_objections_contest: bool  # an uncounted one contests an acceptance, although it came before it
-    votes_can_return: bool  # a superseded objection that is sent again stands again
-    numbered_issues: bool  # otherwise they are known by their criterion and a digest of their subject
-    one_spelling: bool  # ids that look the same are one reviewer's
-    unnamed_tasks: bool  # a sentence in place of a task's id is a veto, and no target
-    review_again: bool  # a person may have a round repeated
-    names_the_unheard: bool  # an acceptance lists who objected in an earlier round, and was not heard again
+    passes_can_object: bool = False  # by listing failed criteria, rework or missing evidence
+    early_objections_contest: bool = False  # an uncounted one contests an acceptance, although it came before it
+    votes_can_return: bool = False  # a superseded objection that is sent again stands again
+    numbered_issues: bool = False  # otherwise they are known by their criterion and a digest of their subject
+    one_spelling: bool = False  # ids that look the same are one reviewer's
+    unnamed_tasks: bool = False  # a sentence in place of a task's id is a veto, and no target
+    review_again: bool = False  # a person may have a round repeated
+    names_the_unheard: bool = False  # an acceptance lists who objected in an earlier round, and was not heard again
 
 
-RULES = {
-    1: Rules(False, False, False, False, False, False, False, False),
-    2: Rules(True, True, True, True, True, True, True, True),
-}
+_FIRST = Rules()
+_SECOND = _FIRST._replace(
+    passes_can_object=True,
+    early_objections_contest=True,
+    votes_can_return=True,
+    numbered_issues=True,
+    one_spelling=True,
+    unnamed_tasks=True,
+    review_again=True,
+    names_the_unheard=True,
+)
+
+RULES = {1: _FIRST, 2: _SECOND}
 RULES_VERSION = max(RULES)  # of new runs

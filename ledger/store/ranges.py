@@ -5,9 +5,9 @@ from contextlib import closing
 from operator import itemgetter
 from typing import NamedTuple, TypeVar
 
-from ledger.store.database import Database
+from ledger.store.connections.database import Database
+from ledger.store.connections.session import Rows, Session
 from ledger.store.records import COLUMNS
-from ledger.store.session import Rows, Session
 
 T = TypeVar("T")
 

@@ -1,4 +1,4 @@
-"""Who is asking, and what each role may do."""
+"""Who is asking, and from where."""
 
 import secrets
 from typing import Any
@@ -6,23 +6,10 @@ from typing import Any
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from ledger.store import credentials
-from ledger.store.credentials import Bearer, Role
+from ledger.service import credentials
+from ledger.service.credentials import Bearer
+from ledger.service.roles import require
 from ledger.web.site import site_of
-
-_READING = ("status", "runs", "wait")
-_AUDITING = (*_READING, "explain", "replay", "replay_all", "what_if", "calibrate")
-_ANSWERING = ("submit_review", "record_review_error")
-_DELIVERING = ("subscribe", "unsubscribe", "consume", "acknowledge")
-_RUNNING = ("open_run", "open_round", "record_check", "close_round", "expire_overdue", "record_release")
-
-METHODS: dict[Role, tuple[str, ...]] = {
-    "auditor": _AUDITING,
-    "approver": (*_AUDITING, "record_human_decision", "annotate", "reattribute"),
-    "reviewer": ("status", *_ANSWERING),
-    "orchestrator": (*_READING, *_RUNNING, *_ANSWERING, *_DELIVERING),
-}
-FOR_NOBODY = ("redact", "rebuild")  # These take a login to the database.
 
 
 def by_token(request: Request) -> Bearer:
@@ -46,13 +33,6 @@ def person(request: Request, method: str = "explain") -> Bearer:
     request.state.bearer = bearer
     require(bearer, method)
     return bearer
-
-
-def require(bearer: Bearer, method: str) -> None:
-    if method not in METHODS[bearer.role]:
-        roles = " or ".join(role for role, methods in METHODS.items() if method in methods)
-        way_out = f"That takes the role {roles}." if roles else "That is done on the command line."
-        raise HTTPException(403, f"{bearer.name!r} has the role {bearer.role}, which may not call {method}. {way_out}")
 
 
 def require_own_site(request: Request) -> None:

@@ -16,11 +16,12 @@ from ledger.errors import InvalidInput
 from ledger.protocol.fields import quoted
 from ledger.protocol.loose.json_text import json_value
 from ledger.results import Result, plain
-from ledger.signatures import signature_of
-from ledger.store.credentials import Bearer
-from ledger.web.access import FOR_NOBODY, by_token, require
-from ledger.web.acting import call_as
-from ledger.web.openapi import LONGEST_WAIT, MOST_ITEMS, SERVED, document
+from ledger.service.calling_as_bearer import call_as
+from ledger.service.credentials import Bearer
+from ledger.service.roles import FOR_NOBODY, SERVED, require
+from ledger.service.signatures import signature_of
+from ledger.web.access import by_token
+from ledger.web.openapi import LONGEST_WAIT, MOST_ITEMS, document
 from ledger.web.site import Site, site_of
 
 _SCANS = ("replay_all", "what_if", "calibrate")
@@ -56,7 +57,7 @@ def _call(site: Site, bearer: Bearer, name: str, body: bytes) -> Response:
         raise InvalidInput("The request should be one JSON object, of the method's arguments.")
     if wait := _WAITS.get(name):
         _shorten(given, wait, default=signature_of(name).parameters[wait].default)
-    result = call_as(site, bearer, name, given)
+    result = call_as(site.ledger, bearer, name, given)
     if isinstance(result, Iterator):
         with closing(result):  # type: ignore[type-var]
             result = list(islice(result, MOST_ITEMS))

@@ -6,20 +6,27 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
-from ledger.audit.rendering import address
 from ledger.errors import (
     Conflict,
     DatabaseError,
     EventsLost,
+    Forbidden,
     InvalidInput,
     LedgerError,
     Unavailable,
     UnknownRun,
     WrongRound,
 )
+from ledger.reports.rendering import address
 from ledger.web.site import page
 
-_STATUSES = ((UnknownRun, 404), ((Conflict, WrongRound, EventsLost), 409), (InvalidInput, 422), (DatabaseError, 503))
+_STATUSES = (
+    (Forbidden, 403),
+    (UnknownRun, 404),
+    ((Conflict, WrongRound, EventsLost), 409),
+    (InvalidInput, 422),
+    (DatabaseError, 503),
+)
 _OUTAGE = "The ledger's database cannot be reached. The server keeps trying, so try again in a moment."
 
 

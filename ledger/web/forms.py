@@ -10,13 +10,13 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from ledger.audit import inbox
-from ledger.audit.rendering import address
-from ledger.audit.scope import Scope
 from ledger.errors import EventsLost, InvalidInput, RunMoved
 from ledger.protocol.fields import check_id
+from ledger.queries import inbox
+from ledger.queries.scope import Scope
+from ledger.reports.rendering import address
+from ledger.service.calling_as_bearer import call_as
 from ledger.web.access import person, require_own_form
-from ledger.web.acting import call_as
 from ledger.web.failures import status_of
 from ledger.web.pages import labels_in, run_page
 from ledger.web.site import Site, site_of
@@ -78,7 +78,7 @@ def _record(request: Request, method: str, arguments: Callable[[Form], Form], fo
     run_id, label, is_blind = check_id("id", asked.get("id")), asked.get("label", ""), "blind" in form
     try:
         where = {"run_id": run_id, "round": _number(form, "round"), "as_of_seq": _number(form, "seq")}
-        step = call_as(site, bearer, method, arguments(form) | where)
+        step = call_as(site.ledger, bearer, method, arguments(form) | where)
     except (InvalidInput, EventsLost) as error:
         problem = _MOVED if isinstance(error, RunMoved) else str(error)
         if isinstance(error, EventsLost):  # They are about to see what is left, so the run may go on from there.

@@ -8,10 +8,9 @@ from typing import Any, get_args, get_origin
 from pydantic import TypeAdapter
 
 from ledger.protocol.events.kinds import RecordedEvent
-from ledger.signatures import signature_of
-from ledger.web.access import METHODS
+from ledger.service.roles import METHODS, SERVED
+from ledger.service.signatures import signature_of
 
-SERVED = tuple(sorted({method for methods in METHODS.values() for method in methods}))
 MOST_ITEMS = 1000  # in a list of runs or of events
 LONGEST_WAIT = 60  # seconds
 

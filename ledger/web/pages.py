@@ -7,13 +7,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from ledger.audit import inbox, overview, search
-from ledger.audit.breaks import broken_chains
-from ledger.audit.explain import explain, find_run
-from ledger.audit.scope import Scope
 from ledger.errors import InvalidInput
+from ledger.integrity.breaks import broken_chains
 from ledger.protocol.fields import quoted
 from ledger.protocol.models.categories import ReworkCategory
+from ledger.queries import inbox, overview, search
+from ledger.queries.scope import Scope
+from ledger.reports.explain import explain, find_run
 from ledger.store.records import recorded_event
 from ledger.web.access import person
 from ledger.web.site import page, site_of

@@ -9,7 +9,7 @@ import uvicorn
 
 from ledger.client import Ledger
 from ledger.errors import InvalidInput
-from ledger.store import credentials
+from ledger.service import credentials
 from ledger.web.app import application
 from ledger.web.site import Site
 

@@ -8,9 +8,10 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from ledger.store import credentials
-from ledger.store.credentials import Kind
-from ledger.web.access import METHODS, require_own_form, require_own_site
+from ledger.service import credentials
+from ledger.service.credentials import Kind
+from ledger.service.roles import METHODS
+from ledger.web.access import require_own_form, require_own_site
 from ledger.web.forms import read_form
 from ledger.web.site import page, site_of
 

@@ -9,9 +9,9 @@ from jinja2 import PackageLoader
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from ledger.audit.rendering import environment
 from ledger.client import Ledger
-from ledger.store.session import Session
+from ledger.reports.rendering import environment
+from ledger.store.connections.session import Session
 
 _PAGE_TIMEOUT = 60  # seconds, for a statement
 

@@ -2,7 +2,7 @@
 
 from alembic import op
 
-from ledger.store.migrate import refuse_downgrade, run_script
+from ledger.store.schema.migrate import refuse_downgrade, run_script
 
 revision = "0001"
 down_revision = None

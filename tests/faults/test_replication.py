@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from ledger import AsyncLedger, EventsLost, Ledger, Policy, Unavailable, UnknownRun, review_loop
-from ledger.store import run_cache
+from ledger.store.writing import run_cache
 from tests.faults.cluster import Cluster
 from tests.faults.proxy import Proxy
 from tests.support import column, failed, passed, wait_until

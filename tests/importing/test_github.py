@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks.exports import minute, pull_request
 from ledger import InvalidInput
+from tests.queries.test_cookbook import QUERIES
 from tests.support import column, public_data, sql
-from tests.test_cookbook import QUERIES
 
 YES, NO = "APPROVED", "CHANGES_REQUESTED"
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ledger import Check, Ledger, Policy, ReviewIssue, migrate
 from ledger.store.local.programs import find_programs
-from ledger.store.schema import SCHEMA_VERSION
+from ledger.store.schema.version import SCHEMA_VERSION
 from ledger.testing import throwaway_database, throwaway_server
 from tests.support import STORED, failed, passed
 

@@ -6,7 +6,7 @@ import pytest
 
 from ledger import Ledger, migrate, replay_file, verify_file
 from ledger.protocol.events.traits import TRAITS
-from ledger.store.schema import SCHEMA_VERSION
+from ledger.store.schema.version import SCHEMA_VERSION
 from tests.support import STORED, passed, sql
 
 VERSIONS = sorted(path.stem for path in STORED.glob("*.dump"))

@@ -3,8 +3,8 @@ from contextlib import closing
 import httpx
 import pytest
 
-from ledger.store import credentials
-from ledger.store.database import Database
+from ledger.service import credentials
+from ledger.store.connections.database import Database
 from ledger.web.server import serve
 from tests.support import PRELOADED, failed, passed
 

@@ -9,8 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from ledger import Policy
 from ledger.cli import demo_weeks
+from tests.reports.test_report import MARKUP
 from tests.support import column, failed, passed, program, sql, tamper
-from tests.test_report import MARKUP
 
 expect.set_options(timeout=30_000)  # for a busy machine
 

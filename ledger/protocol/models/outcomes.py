@@ -30,6 +30,17 @@ Reason = Literal[
 UncountedReason = Literal[
     "late", "stale_artifact", "not_on_panel", "self_review", "duplicate", "superseded", "not_final"
 ]
+ExceptionKind = Literal[
+    "accepted_over_dissent",
+    "outweighed",
+    "accepted_by_person",
+    "incomplete_panel",
+    "contested",
+    "objection_unanswered",
+    "released_unapproved",
+    "released_other_artifact",
+    "annotated_wrong",
+]
 
 
 class AggregatedVerdict(Model):

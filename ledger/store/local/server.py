@@ -19,10 +19,10 @@ from psycopg import pq
 from psycopg.conninfo import make_conninfo
 
 from ledger.errors import DatabaseError
+from ledger.store.connections.urls import LOCAL_SOCKETS, connection_parameters
 from ledger.store.local import account
 from ledger.store.local.programs import find_programs
-from ledger.store.migrate import is_current, migrate
-from ledger.store.urls import LOCAL_SOCKETS, connection_parameters
+from ledger.store.schema.migrate import is_current, migrate
 
 log = logging.getLogger("ledger")
 

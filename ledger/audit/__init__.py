@@ -1,1 +1,0 @@
-"""Reading the record: replay, what-if, verify, export, explanations and reports."""

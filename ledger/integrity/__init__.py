@@ -1,0 +1,1 @@
+"""Checking that the record is whole: chains, replay, checkpoints and exports."""

@@ -1,0 +1,1 @@
+"""Asking the projections: lists, searches and figures."""

@@ -1,0 +1,1 @@
+"""Telling what happened, or would have, in words and as HTML."""

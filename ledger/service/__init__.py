@@ -1,0 +1,1 @@
+"""The ledger as a service, with no web framework: its methods as data, and who may call them."""

@@ -1,0 +1,1 @@
+"""Reaching PostgreSQL: pools, drivers, time limits and retries."""

@@ -1,0 +1,1 @@
+"""Handing events to subscribers, and waiting for what others write."""

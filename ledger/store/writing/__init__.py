@@ -1,0 +1,1 @@
+"""Taking a command to its run: reading the run, deciding, and appending."""
