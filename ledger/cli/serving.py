@@ -29,10 +29,12 @@ def serve_ledger(database: str, **options: Any) -> None:
             notice("Sign in with this link. It works once, within an hour:")
             say(link)
 
-    # However it is told to end, it unwinds, so that a local server stops with it.
-    for ending in (signal.SIGTERM, *([signal.SIGHUP] if hasattr(signal, "SIGHUP") else ())):
-        if signal.getsignal(ending) is signal.SIG_DFL:
-            signal.signal(ending, signal.default_int_handler)
+    # However it is told to end, it unwinds, so that a local server stops with it. A hang-up goes the way of SIGTERM,
+    # which uvicorn takes over while it runs: an exception raised within its loop could be swallowed.
+    if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     with suppress(KeyboardInterrupt):
         serve(database, announce, **options)
 
