@@ -73,7 +73,8 @@ def _one_run(workload: Workload, when: datetime | None) -> list[AnyEvent]:
 def load(url: str, events: int, seed: int, year: int | None = None) -> list[str]:
     """Add about so many events through the bulk append, and return some of the new runs' ids.
 
-    Two thousand runs are decided, and each is stored many times under new ids. They are dated through `year`, if given.
+    Two thousand runs are decided, and each is stored many times under new ids, and with digests of its own.
+    They are dated through `year`, if given.
     """
     shapes, count = Workload(0), min(2000, events // 10)
     times = (datetime(year, 1, 1, tzinfo=UTC) + timedelta(365 * n / count) if year else None for n in range(count))
@@ -84,7 +85,9 @@ def load(url: str, events: int, seed: int, year: int | None = None) -> list[str]
         left = events
         while left > 0:
             template = random.choice(templates)
-            yield Append(f"run-{random.getrandbits(64):016x}", 0, b"", None).of(template)
+            append = Append(f"run-{random.getrandbits(64):016x}", 0, b"", None).of(template, {})
+            append.lines = append.lines.replace(b"sha256:", b"sha256:%032x" % random.getrandbits(128))
+            yield append
             left -= len(template)
 
     def store(batch: list[Append]) -> list[str]:

@@ -25,7 +25,8 @@ _SEARCHES = (
     "reviewer=reviewer-3&vote=passed_bad_work", "status=failed&reviewer=reviewer-3&label=team=team-3",
     "kind=any&label=team=team-3", "kind=any&status=failed", "kind=any&from=2020-01-01&to=2020-02-01",
     "kind=any&from=2025-03-01&to=2025-03-31", "shipped=unclean&from=2025-03-01&to=2025-03-31", "kind=any&to=2025-06-30",
-    "shipped=unmatched", "kind=contested&status=accepted",
+    "shipped=unmatched", "only=blocking", "only=open&label=team=team-3", "vote=any", "vote=right",
+    "kind=contested&status=accepted",
 )  # fmt: skip
 
 
@@ -58,6 +59,9 @@ def time_serving(server: str, events: int) -> Iterator[tuple[str, str]]:
             parts = ("/reviewers?label=team=team-3", "/overview?from=2025-03-01&to=2025-03-31")
             for path in (*pages, *parts, *(f"/search?{query}" for query in _SEARCHES)):
                 yield path, timed(*[path] * 3)
+
+            count = partial(sql, url, "SELECT count(*) FROM ledger.acceptance_exceptions")
+            yield "Counting every exception", f"{1000 * median(seconds(count) for _ in range(5)):,.0f}"
 
             def submit(run_id: str, review: object) -> None:
                 body, headers = {"run_id": run_id, "decision": review}, {"Authorization": f"Bearer {token}"}

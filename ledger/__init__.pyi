@@ -34,8 +34,10 @@ from .protocol.models.answers import AnswerIssue as AnswerIssue
 from .protocol.models.answers import ReviewAnswer as ReviewAnswer
 from .protocol.models.categories import ReworkCategory as ReworkCategory
 from .protocol.models.outcomes import AggregatedVerdict as AggregatedVerdict
+from .protocol.models.outcomes import ExceptionKind as ExceptionKind
 from .protocol.models.outcomes import Reason as Reason
 from .protocol.models.outcomes import ReworkAttribution as ReworkAttribution
+from .protocol.models.outcomes import RunException as RunException
 from .protocol.models.outcomes import Status as Status
 from .protocol.models.outcomes import UncountedReason as UncountedReason
 from .protocol.models.policy import Policy as Policy

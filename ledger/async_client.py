@@ -78,6 +78,7 @@ class AsyncCommands:
     close_round = _on_the_loop(Commands.close_round)
     expire_overdue = _on_the_loop(Commands.expire_overdue)
     record_human_decision = _on_the_loop(Commands.record_human_decision)
+    waive = _on_the_loop(Commands.waive)
     record_release = _on_the_loop(Commands.record_release)
     annotate = _on_the_loop(Commands.annotate)
     reattribute = _on_the_loop(Commands.reattribute)

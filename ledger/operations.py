@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
+from copy import copy
+from datetime import UTC, datetime
 from functools import partial
-from typing import Unpack
+from typing import Self, Unpack
 
 from ledger.calibration.result import Calibration
-from ledger.errors import InvalidInput, Unavailable, UnreadableRecord
+from ledger.errors import DatabaseError, InvalidInput, UnreadableRecord
 from ledger.extras import extra
 from ledger.files import FilePath, writing
 from ledger.importing.importer import Imported, Importer
@@ -17,16 +18,19 @@ from ledger.integrity.export import write_export
 from ledger.integrity.replay import Replay, replay
 from ledger.integrity.verify import Verification, verify
 from ledger.parallel import Workers
-from ledger.protocol import commands
+from ledger.protocol import commands, times
 from ledger.protocol.events.kinds import AnyCommand, RecordedEvent, untyped
 from ledger.protocol.fields import Verdict, check_id, quoted
 from ledger.protocol.models.categories import ReworkCategory
 from ledger.protocol.models.policy import Method, Policy
 from ledger.protocol.models.reviews import Check, ReviewDecision
 from ledger.protocol.models.terms import HumanDecision, Tasks
+from ledger.protocol.rules.exceptions import ELSEWHERE
+from ledger.protocol.rules.people import no_such_exception
 from ledger.protocol.step import Step
 from ledger.queries.scope import Scope
-from ledger.reports.explain import Explanation, explain, find_run
+from ledger.queries.snapshots import snapshot
+from ledger.reports.explain import Explanation, explain, find_run, rejections_of
 from ledger.reports.what_if import Partial, WhatIf, change_of, summed, what_if_rows
 from ledger.store.connections.database import Database
 from ledger.store.delivery import subscriptions
@@ -49,10 +53,20 @@ class Commands:
 
     def __init__(self, executor: Executor) -> None:
         self._executor = executor
+        self._sender: str | None = None
+
+    def _sent_by(self, sender: str) -> Self:
+        """The same client, for the server: what goes through it is recorded as having come by this token."""
+        other = copy(self)
+        other._sender = sender
+        return other
 
     def _execute(self, run_id: str, command: AnyCommand, occurred_at: datetime | None = None) -> Step:
         if occurred_at is not None:
             command = commands.at(occurred_at, command)
+            times.require_not_ahead(occurred_at, datetime.now(UTC))
+        if self._sender:
+            commands.sent_by(self._sender, command)
         return traced(self._executor.execute, check_id("run_id", run_id), command)
 
     def open_run(
@@ -77,6 +91,7 @@ class Commands:
         artifact: str | None = None,
         panel: Sequence[str] | None = None,
         tasks: Tasks | None = None,
+        authors: Sequence[str] = (),
         content: str = "",
         number_draft: bool = False,
         occurred_at: datetime | None = None,
@@ -84,10 +99,10 @@ class Commands:
         """Say what is under review, and by whom. With a panel, the round closes with its last answer.
 
         `number_draft` has the ledger name the artifact, by the round in which this `content` first came.
+        `authors` made the artifact, besides the agents of its tasks. None of them may accept it.
         """
-        return self._execute(
-            run_id, commands.open_round(round, artifact, panel, tasks, content, number_draft), occurred_at
-        )
+        command = commands.open_round(round, artifact, panel, tasks, content, number_draft, authors)
+        return self._execute(run_id, command, occurred_at)
 
     def record_check(
         self, run_id: str, check: Check, *, round: int | None = None, occurred_at: datetime | None = None
@@ -135,19 +150,25 @@ class Commands:
         return self._execute(run_id, commands.close_round(round), occurred_at)
 
     def expire_overdue(self) -> tuple[Step, ...]:
-        """End the runs whose deadline has passed, and return their steps. Those it cannot reach stay overdue."""
+        """End the runs whose deadline has passed, and return their steps.
+
+        One that is locked, damaged or has lost events stays overdue until a later call, and holds up no other.
+        """
         ended: list[Step] = []
         for (run_id,) in self._executor.session.rows("SELECT * FROM ledger.overdue_runs()"):
             try:
-                step = self._execute(run_id, commands.pass_deadline())
-            except UnreadableRecord as error:  # One damaged run must not keep all later ones waiting.
+                step = self._executor.execute_if_free(run_id, commands.sent_by(self._sender, commands.pass_deadline()))
+            except UnreadableRecord as error:
                 _log.error("%s", error)
-            except Unavailable:
+            except DatabaseError:
                 if not ended:
                     raise
                 break  # No later call would return the steps that we have.
             else:
-                ended += [step] if step.events else []
+                if step is None:
+                    _log.warning("Run %r is overdue, but it is locked or has lost events.", run_id)
+                elif step.events:
+                    ended.append(step)
         return tuple(ended)
 
     def record_human_decision(
@@ -167,6 +188,25 @@ class Commands:
         command = commands.record_human_decision(
             round, decision=decision, by=by, reason=reason, targets=targets, root_cause=root_cause
         )
+        return self._execute(run_id, commands.as_of(as_of_seq, command), occurred_at)
+
+    def waive(
+        self,
+        run_id: str,
+        exception_id: str,
+        *,
+        by: str,
+        reason: str,
+        occurred_at: datetime | None = None,
+        as_of_seq: int | None = None,
+    ) -> Step:
+        """Answer an exception, so that it stays listed and no longer blocks. Only those who may accept may waive."""
+        command = commands.waive(exception_id=exception_id, by=by, reason=reason)
+        asked = "SELECT ledger.has_rejection(CAST($1 AS text), CAST($2 AS text))"
+        if exception_id.startswith(ELSEWHERE):
+            self._status_keeping_loss(run_id)
+            if not self._executor.session.rows(asked, (run_id, exception_id))[0][0]:
+                raise no_such_exception(run_id, exception_id)
         return self._execute(run_id, commands.as_of(as_of_seq, command), occurred_at)
 
     def record_release(
@@ -257,7 +297,8 @@ class Audits:
 
     def explain(self, run_or_artifact: str, *, at: int | datetime | None = None) -> Explanation:
         """A run's outcome and its grounds, as they stood at a seq or a time."""
-        return explain(find_run(self._database, run_or_artifact), at)
+        run = find_run(self._database, run_or_artifact)
+        return explain(run, at, rejections_of(self._database, run) if at is None else ())
 
     def what_if(
         self,
@@ -276,8 +317,8 @@ class Audits:
             return summed(change, [what_if_rows(change, read_run(self._database, run_id))])
 
         def parts() -> Iterator[Partial]:
-            with self._database.transaction() as snapshot, Workers(processes) as workers:
-                batches = (read_range(snapshot, runs) for runs in readable_ranges(snapshot))
+            with self._database.transaction() as session, Workers(processes) as workers:
+                batches = (read_range(session, runs) for runs in readable_ranges(session))
                 for part in workers.map(partial(what_if_rows, change), batches, is_large):
                     progress(part.events)
                     yield part
@@ -295,8 +336,8 @@ class Audits:
         """Fit a scorecard to the annotated rounds. `max_false_accept` is the share of acceptances that may be wrong."""
         with extra("calibrate", "Calibrating"):
             from ledger.calibration.calibrate import calibrate
-        with self._database.transaction() as snapshot:
-            return calibrate(snapshot, base, max_false_accept, confidence, Scope(since, labels=labels))
+        with snapshot(self._database) as session:
+            return calibrate(session, base, max_false_accept, confidence, Scope(since, labels=labels))
 
     def replay_all(self, *, processes: int = 1, progress: Progress = no_progress) -> Verification:
         """Replay every run."""
@@ -325,8 +366,12 @@ class Audits:
         until: datetime | None = None,
         labels: Mapping[str, str] | None = None,
         all_exceptions: bool = False,
+        only_open: bool = False,
     ) -> int:
-        """Write one self-contained HTML page on a run, or on the ledger. Returns how many runs were found altered."""
+        """Write one self-contained HTML page on a run, or on the ledger. Returns how many runs were found altered.
+
+        `only_open` leaves out the exceptions that were waived.
+        """
         from ledger.reports.report import ledger_report, run_report  # Jinja takes a while to import.
 
         scope = Scope(since, until, labels)
@@ -334,10 +379,10 @@ class Audits:
             raise InvalidInput(f"since, until and labels choose among runs. Leave them out for run {quoted(run_id)}.")
         with writing(path) as file:
             if run_id is None:
-                with self._database.transaction() as snapshot:
-                    page, altered = ledger_report(snapshot, scope, all_exceptions)
+                with snapshot(self._database) as session:
+                    page, altered = ledger_report(session, scope, all_exceptions, only_open)
             else:
-                page, altered = run_report(read_run(self._database, run_id))
+                page, altered = run_report(self._database, read_run(self._database, run_id))
             file.write(page.encode())
         return int(altered)
 

@@ -21,11 +21,11 @@ FROM ledger_private.annotations WHERE verdict IS NOT NULL ORDER BY run_id, round
 
 CREATE OR REPLACE VIEW ledger.annotations AS
 SELECT run_id, round, verdict, event.prose ->> 'note' AS note, incident, annotated_by, seq, annotations.recorded_at,
-       occurred_at
+       occurred_at, event.facts ->> 'sender' AS sender
 FROM ledger_private.annotations LEFT JOIN ledger.events AS event USING (run_id, seq);
 
 COMMENT ON VIEW ledger.annotations IS
-    'One row per remark made in hindsight. For each round, the latest verdict counts as the truth.';
+    'One row per remark made in hindsight. For each round, the latest verdict counts as the truth in the figures.';
 COMMENT ON COLUMN ledger.annotations.run_id IS 'The run, as its caller named it.';
 COMMENT ON COLUMN ledger.annotations.round IS 'The round that it is about.';
 COMMENT ON COLUMN ledger.annotations.verdict IS 'The verdict that turned out right: pass or fail.';
@@ -35,3 +35,5 @@ COMMENT ON COLUMN ledger.annotations.annotated_by IS 'Who made it.';
 COMMENT ON COLUMN ledger.annotations.seq IS 'The position of its event in ledger.events.';
 COMMENT ON COLUMN ledger.annotations.recorded_at IS 'When it was recorded, by the database''s clock.';
 COMMENT ON COLUMN ledger.annotations.occurred_at IS 'When it happened, as its caller claims. Else recorded_at.';
+COMMENT ON COLUMN ledger.annotations.sender IS
+    'The name of the token by which it came. NULL if it came by a login to the database.';

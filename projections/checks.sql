@@ -22,7 +22,7 @@ SELECT run_id, round, seq, criterion, passed, counted, event.prose ->> 'detail' 
        ARRAY(SELECT jsonb_array_elements_text(ledger_private.list(affected_tasks))) AS affected_tasks,
        (SELECT min(artifact) FROM ledger_private.rounds WHERE run_id = checks.run_id AND round = checks.round)
            AS artifact,
-       checks.recorded_at, occurred_at
+       checks.recorded_at, occurred_at, event.facts ->> 'sender' AS sender
 FROM ledger_private.checks LEFT JOIN ledger.events AS event USING (run_id, seq);
 
 COMMENT ON VIEW ledger.checks IS 'One row per result of a deterministic check.';
@@ -37,3 +37,5 @@ COMMENT ON COLUMN ledger.checks.affected_tasks IS 'The tasks that a failure touc
 COMMENT ON COLUMN ledger.checks.artifact IS 'The artifact that its round was opened with.';
 COMMENT ON COLUMN ledger.checks.recorded_at IS 'When it was recorded, by the database''s clock.';
 COMMENT ON COLUMN ledger.checks.occurred_at IS 'When it happened, as its caller claims. Else recorded_at.';
+COMMENT ON COLUMN ledger.checks.sender IS
+    'The name of the token by which it came. NULL if it came by a login to the database.';

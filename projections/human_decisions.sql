@@ -17,7 +17,7 @@ WHERE type = 'human.decided';
 CREATE OR REPLACE VIEW ledger.human_decisions AS
 SELECT run_id, round, decision, decided_by, event.prose ->> 'reason' AS reason,
        ARRAY(SELECT jsonb_array_elements_text(ledger_private.list(targets))) AS targets, artifact, seq,
-       human_decisions.recorded_at, occurred_at
+       human_decisions.recorded_at, occurred_at, event.facts ->> 'sender' AS sender
 FROM ledger_private.human_decisions LEFT JOIN ledger.events AS event USING (run_id, seq);
 
 COMMENT ON VIEW ledger.human_decisions IS 'One row per decision by a person.';
@@ -31,3 +31,5 @@ COMMENT ON COLUMN ledger.human_decisions.artifact IS 'The version or digest unde
 COMMENT ON COLUMN ledger.human_decisions.seq IS 'The position of its event in ledger.events.';
 COMMENT ON COLUMN ledger.human_decisions.recorded_at IS 'When it was recorded, by the database''s clock.';
 COMMENT ON COLUMN ledger.human_decisions.occurred_at IS 'When it happened, as its caller claims. Else recorded_at.';
+COMMENT ON COLUMN ledger.human_decisions.sender IS
+    'The name of the token by which it came. NULL if it came by a login to the database.';

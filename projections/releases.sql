@@ -19,14 +19,14 @@ WHERE type = 'run.released';
 
 CREATE OR REPLACE VIEW ledger.releases AS
 SELECT run_id, round, artifact, approved, accepted_artifact, matches_accepted, released_by,
-       event.prose ->> 'note' AS note, seq, releases.recorded_at, occurred_at
+       event.prose ->> 'note' AS note, seq, releases.recorded_at, occurred_at, event.facts ->> 'sender' AS sender
 FROM ledger_private.releases LEFT JOIN ledger.events AS event USING (run_id, seq);
 
 COMMENT ON VIEW ledger.releases IS 'One row per thing that shipped, approved or not.';
 COMMENT ON COLUMN ledger.releases.run_id IS 'The run, as its caller named it.';
-COMMENT ON COLUMN ledger.releases.round IS 'The round, counted from 1 within the run.';
+COMMENT ON COLUMN ledger.releases.round IS 'The round that it is judged by: the one that accepted it, or else the latest.';
 COMMENT ON COLUMN ledger.releases.artifact IS 'What shipped.';
-COMMENT ON COLUMN ledger.releases.approved IS 'The run had been accepted when it shipped.';
+COMMENT ON COLUMN ledger.releases.approved IS 'That round had accepted when it shipped, and no label had revoked that.';
 COMMENT ON COLUMN ledger.releases.accepted_artifact IS 'What had been accepted.';
 COMMENT ON COLUMN ledger.releases.matches_accepted IS
     'What shipped is what had been accepted. NULL if the accepted round recorded no artifact.';
@@ -35,3 +35,5 @@ COMMENT ON COLUMN ledger.releases.note IS 'The caller''s words. NULL after redac
 COMMENT ON COLUMN ledger.releases.seq IS 'The position of its event in ledger.events.';
 COMMENT ON COLUMN ledger.releases.recorded_at IS 'When it was recorded, by the database''s clock.';
 COMMENT ON COLUMN ledger.releases.occurred_at IS 'When it happened, as its caller claims. Else recorded_at.';
+COMMENT ON COLUMN ledger.releases.sender IS
+    'The name of the token by which it came. NULL if it came by a login to the database.';

@@ -20,7 +20,7 @@ WHERE type = 'review.errored';
 
 CREATE OR REPLACE VIEW ledger.review_errors AS
 SELECT run_id, round, seq, reviewer_agent_id, event.prose ->> 'error' AS error, uncounted_reason,
-       review_errors.recorded_at, attempt, final, tokens::bigint, cost, seconds, occurred_at
+       review_errors.recorded_at, attempt, final, tokens::bigint, cost, seconds, occurred_at, event.facts ->> 'sender' AS sender
 FROM ledger_private.review_errors LEFT JOIN ledger.events AS event USING (run_id, seq);
 
 COMMENT ON VIEW ledger.review_errors IS
@@ -39,3 +39,5 @@ COMMENT ON COLUMN ledger.review_errors.final IS 'Whether it was the last try. On
 COMMENT ON COLUMN ledger.review_errors.tokens IS 'The tokens that the call used. NULL if unstated.';
 COMMENT ON COLUMN ledger.review_errors.cost IS 'What the call cost, in the caller''s currency. NULL if unstated.';
 COMMENT ON COLUMN ledger.review_errors.seconds IS 'How long the call took. NULL if unstated.';
+COMMENT ON COLUMN ledger.review_errors.sender IS
+    'The name of the token by which it came. NULL if it came by a login to the database.';

@@ -1,18 +1,27 @@
 -- events: review.submitted
--- after: safe_casts
+-- after: safe_casts artifact_keys
 
 -- Every append pays for each column here, so the rarer lists share one: `findings`.
 CREATE TABLE IF NOT EXISTS ledger_private.reviews (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, reviewer_agent_id text COLLATE "C",
     verdict text, confidence numeric, weight numeric, uncounted_reason text, contested boolean, replaces integer,
-    artifact text, model text, prompt_id text, findings jsonb, occurred_at timestamptz,
+    artifact text, model text, prompt_id text, findings jsonb, occurred_at timestamptz, objected_to uuid,
     PRIMARY KEY (run_id, seq)
 );
 -- For the few reviews that are more than a vote, or less. It is one index, since every append pays for each.
-CREATE INDEX IF NOT EXISTS unusual_reviews ON ledger_private.reviews (run_id, replaces)
-WHERE replaces IS NOT NULL OR contested OR uncounted_reason IS NOT NULL
-   OR (verdict = 'pass' AND findings ?| '{failed_criteria,recommended_rework,missing_evidence_ids}');
+CREATE INDEX IF NOT EXISTS uncommon_reviews ON ledger_private.reviews (run_id, replaces)
+WHERE replaces IS NOT NULL OR contested OR uncounted_reason IS NOT NULL;
+CREATE INDEX IF NOT EXISTS objections_by_artifact ON ledger_private.reviews (objected_to) WHERE objected_to IS NOT NULL;
 DROP INDEX IF EXISTS ledger_private.reviews_with_effect;  -- Schema 0001 had this.
+DROP INDEX IF EXISTS ledger_private.unusual_reviews;  -- Schema 0002 had this.
+
+-- Whether a review is an objection, by its facts or by its `findings`.
+CREATE OR REPLACE FUNCTION ledger_private.objects(verdict text, findings jsonb) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN (
+    verdict = 'fail' OR findings ?| '{failed_criteria,recommended_rework,missing_evidence_ids}'
+    OR findings @> '{"issues": [{"blocking": true}]}'
+) IS true;
 
 CREATE OR REPLACE VIEW ledger_private.reviews_source AS
 SELECT run_id, seq, recorded_at, (fact -> 'round')::integer AS round,
@@ -23,9 +32,12 @@ SELECT run_id, seq, recorded_at, (fact -> 'round')::integer AS round,
        fact ->> 'prompt_id' AS prompt_id,
        CASE WHEN fact ?| '{evidence_count,failed_criteria,affected_tasks,recommended_rework,issues,resolved_issue_ids,
                            missing_evidence_ids,root_cause,source_task_id,sources,mode,tokens,cost,seconds,score}'
-           THEN fact - '{round,reviewer_agent_id,verdict,confidence,weight,counted,artifact,model,prompt_id,occurred_at}'::text[]
+           THEN fact - '{round,reviewer_agent_id,verdict,confidence,weight,counted,artifact,model,prompt_id,occurred_at,sender,gate}'::text[]
        END AS findings,
-       coalesce(ledger_private.moment(fact ->> 'occurred_at'), recorded_at) AS occurred_at
+       coalesce(ledger_private.moment(fact ->> 'occurred_at'), recorded_at) AS occurred_at,
+       CASE WHEN fact ? 'artifact' AND ledger_private.objects(fact ->> 'verdict', fact)
+           THEN ledger_private.artifact_key(fact ->> 'artifact', fact ->> 'gate', run_id)
+       END AS objected_to
 FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once
 WHERE type = 'review.submitted';
 
@@ -59,7 +71,8 @@ SELECT review.run_id, review.round, review.seq, review.reviewer_agent_id, review
        ARRAY(SELECT jsonb_array_elements_text(ledger_private.list(findings -> 'sources'))) AS sources,
        findings ->> 'mode' AS mode, review.recorded_at, ledger_private.amount(findings -> 'tokens')::bigint AS tokens,
        ledger_private.amount(findings -> 'cost') AS cost, ledger_private.amount(findings -> 'seconds') AS seconds,
-       review.occurred_at, ledger_private.number(findings -> 'score')::double precision AS score
+       review.occurred_at, ledger_private.number(findings -> 'score')::double precision AS score,
+       event.facts ->> 'sender' AS sender
 FROM ledger_private.reviews AS review
 LEFT JOIN (SELECT DISTINCT run_id, replaces FROM ledger_private.reviews WHERE replaces IS NOT NULL) AS later
     ON later.run_id = review.run_id AND later.replaces = review.seq
@@ -98,3 +111,5 @@ COMMENT ON COLUMN ledger.reviews.tokens IS 'The tokens that the call used. NULL 
 COMMENT ON COLUMN ledger.reviews.cost IS 'What the call cost, in the caller''s currency. NULL if unstated.';
 COMMENT ON COLUMN ledger.reviews.seconds IS 'How long the call took. NULL if unstated.';
 COMMENT ON COLUMN ledger.reviews.score IS 'The grade behind the verdict, on its grader''s own scale. NULL if unstated.';
+COMMENT ON COLUMN ledger.reviews.sender IS
+    'The name of the token by which it came. NULL if it came by a login to the database.';

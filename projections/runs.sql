@@ -57,7 +57,7 @@ SELECT run.run_id, coalesce(latest.status, 'reviewing') AS status, latest.reason
        ) END AS deadline_at,
        run.method, (event.facts -> 'policy')::jsonb AS policy, coalesce(run.labels, '{}') AS labels,
        event.facts ->> 'trace_id' AS trace_id, event.prose ->> 'objective' AS objective, run.rules_version,
-       run.occurred_at, run.scorecard_id, run.spot_check IS true AS spot_check
+       run.occurred_at, run.scorecard_id, run.spot_check IS true AS spot_check, event.facts ->> 'sender' AS sender
 FROM ledger_private.runs AS run
 LEFT JOIN ledger.events AS event USING (run_id, seq)
 LEFT JOIN LATERAL (
@@ -103,3 +103,5 @@ COMMENT ON COLUMN ledger.runs.objective IS 'What the run was for. NULL after red
 COMMENT ON COLUMN ledger.runs.rules_version IS 'The version of the rules that decides it.';
 COMMENT ON COLUMN ledger.runs.scorecard_id IS 'A digest of its scorecard, under a learned policy.';
 COMMENT ON COLUMN ledger.runs.spot_check IS 'It was picked to hear its whole panel, and to be labelled.';
+COMMENT ON COLUMN ledger.runs.sender IS
+    'The name of the token by which it came. NULL if it came by a login to the database.';

@@ -26,6 +26,10 @@ BEGIN
 END
 $$;
 
+-- A time within what Python can hold, even if it was altered.
+CREATE OR REPLACE FUNCTION ledger_private.showable(value timestamptz) RETURNS timestamptz LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN least(greatest(value, 'epoch'), '9998-12-31 00:00+00');
+
 -- NULL unless it is a number that tokens, a cost or seconds can be.
 CREATE OR REPLACE FUNCTION ledger_private.amount(value jsonb) RETURNS numeric LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN value BETWEEN '0' AND '1e12' THEN trim_scale(round(value::numeric, 12)) END;

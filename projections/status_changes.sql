@@ -1,17 +1,24 @@
 -- events: round.opened round.closed deadline.passed human.decided
--- after: safe_casts
+-- after: safe_casts artifact_keys
 
 CREATE TABLE IF NOT EXISTS ledger_private.status_changes (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, status text, reason text,
-    contested boolean, occurred_at timestamptz, unheard boolean,
+    contested boolean, occurred_at timestamptz, gate text, artifact_key uuid,
     PRIMARY KEY (run_id, seq)
 );
+-- For finding the rounds that ended on one artifact.
+CREATE INDEX IF NOT EXISTS acceptances_by_artifact ON ledger_private.status_changes (artifact_key) INCLUDE (run_id, round)
+WHERE status = 'accepted' AND artifact_key IS NOT NULL;
+CREATE INDEX IF NOT EXISTS setbacks_by_artifact ON ledger_private.status_changes (artifact_key) INCLUDE (run_id, round)
+WHERE status IN ('rework', 'human_review', 'failed') AND artifact_key IS NOT NULL;
 
 CREATE OR REPLACE VIEW ledger_private.status_changes_source AS
 SELECT run_id, seq, recorded_at, (fact -> 'round')::integer AS round, fact ->> 'status' AS status,
        fact ->> 'reason' AS reason, nullif(fact ? 'contested', false) AS contested,
        coalesce(ledger_private.moment(fact ->> 'occurred_at'), recorded_at) AS occurred_at,
-       nullif(fact ? 'unheard', false) AS unheard
+       fact ->> 'gate' AS gate,
+       CASE WHEN fact ? 'artifact' THEN ledger_private.artifact_key(fact ->> 'artifact', fact ->> 'gate', run_id) END
+           AS artifact_key
 FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once
 WHERE type IN ('round.opened', 'round.closed', 'deadline.passed', 'human.decided')
   -- The first test spares most openings the parsing. A key can be spelt with escapes.

@@ -36,7 +36,8 @@ SELECT run_id, round, outcome, reason, outcome = 'accepted' AS accepted, vote_ac
        ARRAY(SELECT jsonb_array_elements_text(ledger_private.list(details -> 'resolved_issue_ids'))) AS resolved_issue_ids,
        artifact, seq, verdicts.recorded_at,
        ARRAY(SELECT jsonb_array_elements_text(ledger_private.list(details -> 'skipped_reviewers'))) AS skipped_reviewers,
-       occurred_at, ledger_private.number((event.facts #> '{verdict,score}')::jsonb)::double precision AS score
+       occurred_at, ledger_private.number((event.facts #> '{verdict,score}')::jsonb)::double precision AS score,
+       outcome = 'accepted' OR reason IS NOT DISTINCT FROM 'approval_required' AS panel_accepted
 FROM ledger_private.verdicts LEFT JOIN ledger.events AS event USING (run_id, seq);
 
 COMMENT ON VIEW ledger.verdicts IS
@@ -68,3 +69,5 @@ COMMENT ON COLUMN ledger.verdicts.recorded_at IS 'When it was recorded, by the d
 COMMENT ON COLUMN ledger.verdicts.occurred_at IS 'When it happened, as its caller claims. Else recorded_at.';
 COMMENT ON COLUMN ledger.verdicts.skipped_reviewers IS 'Panel members that stop_early did not wait for.';
 COMMENT ON COLUMN ledger.verdicts.score IS 'Under a learned policy: the bias, plus pass_weight, less fail_weight.';
+COMMENT ON COLUMN ledger.verdicts.panel_accepted IS
+    'The outcome was acceptance, or would have been without require_human. Judge a panel by this.';

@@ -94,7 +94,7 @@ def _shared_url(new_database, citus_workers):
 @pytest.fixture
 def url(_shared_url):
     """An empty ledger."""
-    private = (*rebuilt_tables(), "outbox", "subscriptions")
+    private = (*rebuilt_tables(), "implied_events", "outbox", "subscriptions")
     tamper(_shared_url, "DELETE FROM ledger.events")
     sql(_shared_url, "; ".join(f"DELETE FROM ledger_private.{table}" for table in private))
     return _shared_url

@@ -7,6 +7,7 @@ from ledger import Check, Policy, ReviewDecision, ReviewIssue
 
 REVIEWERS = ["a", "b", "c", "coder"]
 TASKS = ["api", "docs", "undeclared"]
+PEOPLE = ["lead", "lead", "lead", "chief", "Lead", "coder", "a"]
 TIMES = [None] * 4 + [datetime(2020, 1, day, tzinfo=UTC) for day in (1, 2)]
 TEXTS = ["", "a crash", "a typo in the README", "缺少单元测试"]
 
@@ -31,12 +32,14 @@ def random_scorecard(random):
 
 def random_policy(random):
     single = random.random() < 0.15
+    method = random.choice(["majority", "weighted", "unanimous", "learned"])
+    weights = random.choice([{}, {"a": 1.5, "b": 2}, {"a": 4, "b": 1, "c": 1, "d": 0.5}])
     return Policy(
-        method=random.choice(["majority", "weighted", "unanimous", "learned"]),
+        method=method,
         min_reviewers=1 if single else random.choice([2, 2, 3]),
         require_full_panel=random.random() < 0.7,
         max_review_cycles=random.randint(0, 4),
-        weights=random.choice([{}, {"a": 1.5, "b": 2}, {"a": 4, "b": 1, "c": 1, "d": 0.5}]),
+        weights=weights if method == "weighted" else {},
         required_checks=["lint"] if random.random() < 0.15 else [],
         deadline=random.choice([None] * 8 + [timedelta(days=1), timedelta(microseconds=1)]),
         patience=random.randint(1, 2),
@@ -46,8 +49,13 @@ def random_policy(random):
         revisions=random.random() < 0.3,
         vetoes=random.choice([None, None, [], ["a"]]),
         stop_early=random.random() < 0.4,
-        scorecard=random_scorecard(random),
+        scorecard=random_scorecard(random) if method == "learned" else None,
         spot_check=random.choice([0, 0, 0.5]),
+        panel=random.choice([None] * 8 + [["a", "b"]]),
+        approvals=random.choice([1, 1, 1, 2]),
+        approvers=random.choice([None, None, None, ["lead", "Coder", "chief"]]),
+        self_approval=random.random() < 0.15,
+        base=random.choice([None, "main"]),
     )
 
 
@@ -87,19 +95,20 @@ def _call(name, *args, **kwargs):
 
 
 def random_opening(random):
-    tasks = random.choice([None, {"api": "coder"}, {"api": "coder", "docs": None}])
+    tasks = random.choice([None, {"api": "coder"}, {"api": "coder", "docs": None}, {"api": "a", "docs": "b"}])
     return _call("open_run", tasks=tasks, policy=random_policy(random), objective=random.choice(TEXTS))
 
 
 def random_command(random, step):
     """A function of a ledger and a run id. Most are for the round that the run is in."""
     round = random.choice([step.round + (step.status == "rework")] * 12 + [None, 1, step.round + 1])
-    person = {"by": "lead", "reason": random.choice(TEXTS[1:])}
+    person = {"by": random.choice(PEOPLE), "reason": random.choice(TEXTS[1:])}
     decision = random.choice(["accept", "accept", "rework", "rework", "review_again", "reject"])
     terms = {
         "artifact": random.choice([None, "v1", "v2", "v3"]),
         "panel": random.choice([None, ["a", "b"], ["a", "b", "c"]]),
         "tasks": random.choice([None, None, {"docs": "writer"}]),
+        "authors": random.choice([[]] * 8 + [["a"], ["chief"]]),
     }
     if random.random() < 0.1:
         terms |= {"artifact": None, "number_draft": True, "content": random.choice(TEXTS)}
@@ -108,6 +117,7 @@ def random_command(random, step):
     review = random_review(random)
     if random.random() < Random(step.run_id).choice([0, 0.7, 0.9]):  # Some runs are calm enough to end cleanly.
         review = ReviewDecision(verdict="pass", reviewer_agent_id=random.choice(step.waiting_for or REVIEWERS[:3]))
+    exception = random.choice([one.id for one in step.exceptions] or ["contested:1:1"])
     choices = (
         (
             20,
@@ -125,7 +135,8 @@ def random_command(random, step):
             _call("record_human_decision", decision, targets=targets, round=round, **person),
         ),
         (0.5, _call("record_release", random.choice(["v1", "v2"]), occurred_at=random.choice(TIMES))),
-        (0.5, _call("annotate", random.choice(["pass", "fail"]))),
+        (0.5, _call("annotate", random.choice(["pass", "fail"]), by=random.choice([None, *PEOPLE]))),
+        (3 if step.exceptions else 0.1, _call("waive", exception, **person)),
         (
             1,
             _call(

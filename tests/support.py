@@ -68,12 +68,12 @@ def login(url, options=""):
 
 def projection_rows(url):
     return {table: sql(url, f"SELECT * FROM ledger_private.{table} ORDER BY run_id") for table in ("undecided",)} | {
-        table: sql(url, f"SELECT * FROM ledger_private.{table} ORDER BY run_id, seq") for table in tables()
+        table: sql(url, f"SELECT * FROM ledger_private.{table} ORDER BY 1, 2, 3") for table in tables()
     }
 
 
 def empty_projections(url):
-    sql(url, "; ".join(f"DELETE FROM ledger_private.{table}" for table in rebuilt_tables()))
+    sql(url, "; ".join(f"DELETE FROM ledger_private.{table}" for table in (*rebuilt_tables(), "implied_events")))
 
 
 def alchemy_url(url):

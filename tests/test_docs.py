@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+from typing import get_args
 
 import pytest
 from sqlalchemy import create_engine, text
@@ -11,6 +12,7 @@ import ledger as package
 from ledger import Ledger, Policy, Step
 from ledger.cli import main
 from ledger.cli.demo_history import record_history
+from ledger.protocol.events.kinds import InputType
 from tests.stored.record import record
 from tests.support import ROOT, alchemy_url, column, public_data, run_python, sql
 from tests.view_reference import PAGE, view_reference
@@ -80,7 +82,8 @@ def test_the_page_of_events_lists_exactly_the_keys_that_are_written(ledger, url)
         facts.update(event.facts)
         prose.update(event.prose)
     assert [name for name, (facts, _) in written.items() if "occurred_at" not in facts] == ["deadline.passed"]
-    written = {name: (facts - {"occurred_at"}, prose) for name, (facts, prose) in written.items()}
+    assert {name for name, (facts, _) in written.items() if "sender" in facts} == set(get_args(InputType))
+    written = {name: (facts - {"occurred_at", "sender"}, prose) for name, (facts, prose) in written.items()}
     rows = re.findall(r"^\| `(\w+\.\w+)` \|(.*)\|(.*)\|$", PAGES["events.md"].read_text(), re.MULTILINE)
     assert {row[0]: tuple(set(re.findall(r"\w+", cell)) for cell in row[1:]) for row in rows} == written
 

@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from ledger import InvalidInput, Policy
 from ledger.operations import Commands
 from ledger.protocol.rules.objections import is_veto
-from ledger.protocol.rules.spelling import looks
+from ledger.protocol.spelling import looks
 from tests import oracle
 from tests.protocol.given import Run
 from tests.random_commands import random_command, random_opening, random_policy, random_review

@@ -14,7 +14,20 @@ from ledger.protocol.events.traits import TRAITS
 from ledger.protocol.fields import CallerOnly, Id, Many, Prose
 from tests.support import ROOT, run_python
 
-LAYERS = ["limits", "versions", "fields", "times", "model", "loose", "models", "events", "commands", "rules", "step"]
+LAYERS = [
+    "limits",
+    "versions",
+    "spelling",
+    "fields",
+    "times",
+    "model",
+    "loose",
+    "models",
+    "events",
+    "commands",
+    "rules",
+    "step",
+]
 
 
 def imports():

@@ -175,6 +175,7 @@ def export(run: str, output: str, db: str | None, as_json: bool) -> None:
 @until_option
 @label_option
 @click.option("--all-exceptions", is_flag=True, help="List every exception, and not the latest hundred.")
+@click.option("--only-open", is_flag=True, help="Leave out the exceptions that were waived.")
 @db_option
 @json_option
 def report(run: str | None, output: str, db: str | None, as_json: bool, **options: Any) -> None:

@@ -13,7 +13,7 @@ from ledger.cli.target import opened
 if TYPE_CHECKING:
     from ledger.service.signatures import Parameter, Signature
 
-_METAVARS = {"run_id": "RUN", "target_task_id": "TASK"}
+_METAVARS = {"run_id": "RUN", "target_task_id": "TASK", "exception_id": "EXCEPTION"}
 _HELP = {
     "round": "The round that it is about.",
     "as_of_seq": "Record nothing if the run has gone past this event. `status --json` has it as seq.",
@@ -49,6 +49,7 @@ class _Method(click.Command):
         may_begin_a_run = self._method not in (
             "status",
             "record_human_decision",
+            "waive",
             "annotate",
             "reattribute",
             "close_round",
@@ -131,6 +132,7 @@ COMMANDS = (
     _Method("check", "record_check", "Record the result of a check."),
     _Method("close", "close_round", "Close a round."),
     _Method("decide", "record_human_decision", "Record a person's decision."),
+    _Method("waive", "waive", "Answer an exception."),
     _Method("annotate", "annotate", "Record the verdict that was right, or a note."),
     _Method("reattribute", "reattribute", "Correct the cause of a rework."),
     _Method("release", "record_release", "Record what shipped."),

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ledger.integrity.replay import Replay
     from ledger.integrity.verify import Verification
     from ledger.protocol.events.kinds import RecordedEvent
+    from ledger.protocol.models.outcomes import RunException
     from ledger.protocol.step import Step
     from ledger.reports.explain import Explanation, RoundStory
     from ledger.reports.what_if import WhatIf
@@ -47,10 +48,26 @@ def standing(step: "Step", ignored: Sequence["RecordedEvent"] = ()) -> None:
             say(f"  {'; '.join(filter(None, line))}", fit=True)
         if len(lines) > _LINES_PER_PART:
             say(f"  and {len(lines) - _LINES_PER_PART:,} more; see --json")
+    if step.retried:
+        say(f"Voted, but also had a failed try: {', '.join(step.retried)}", fit=True)
+    if step.approved_by and step.status == "human_review":
+        say(f"Accepted so far by: {', '.join(step.approved_by)}", fit=True)
     _events("Ignored", ignored)
+    _exceptions(step.exceptions)
     for heading, names in (("Waiting for", step.waiting_for), ("To rework", [r.target_task_id for r in step.reworks])):
         if names:
             say(f"{heading}: {', '.join(names)}", fit=True)
+
+
+def _exceptions(exceptions: Sequence["RunException"]) -> None:
+    """All of them, since a waiver needs the id. Those that block come first."""
+    from ledger.reports.wording import standing_of
+
+    if exceptions:
+        say("Exceptions")
+    for exception in sorted(exceptions, key=lambda exception: not exception.blocks):
+        said = "; ".join(filter(None, (exception.detail[:300], standing_of(exception))))
+        say(f"  {exception.id}  {said}", "alarm" if exception.blocks else None)
 
 
 def recorded(step: "Step") -> None:
@@ -157,7 +174,7 @@ def _round(round: "RoundStory", is_history: bool) -> None:
     _events("", sorted(round.votes, key=lambda event: event.facts["verdict"]))  # Objections come first.
     _events("", round.errors)
     for event in round.outcomes:
-        say(f"  => {event.facts['status']}: {why(event)}", fit=True)
+        say(f"  => {event.facts.get('status', 'human_review')}: {why(event)}", fit=True)
     _events("", round.reworks, "  => rework ")
 
 
@@ -169,7 +186,9 @@ def explanation(story: "Explanation") -> None:
     if story.objective:
         say(f"Objective: {story.objective}", fit=True)
     policy = story.policy
-    options = [name for name in ("require_human", "revisions", "stop_early") if policy[name]]
+    options = [name for name in ("require_human", "revisions", "stop_early", "self_approval") if policy[name]]
+    if policy["approvals"] > 1:
+        options.append(f"{policy['approvals']} approvals")
     if policy["vetoes"] is not None:
         options.append(f"vetoes for {', '.join(policy['vetoes']) or 'nobody'}")
     cycles = policy["max_review_cycles"]
@@ -185,6 +204,8 @@ def explanation(story: "Explanation") -> None:
     for issue in [issue for issue in story.issues if issue.open][:_LINES_PER_PART]:
         say(f"Open issue {issue.id} from {issue.raised_by}: {issue.criterion} {issue.subject}", fit=True)
     _events("Ignored", story.ignored)
+    _exceptions(story.exceptions)
+    _events("Waived", story.waivers)
     _events("Shipped", story.releases)
     if not story.releases:
         say("Shipped: no release was recorded")

@@ -11,8 +11,8 @@ from ledger.protocol.events.kinds import AnyCommand, Command, OpenRound, OpenRun
 from ledger.protocol.events.traits import ANSWERS
 from ledger.protocol.rules.admission import completed
 from ledger.protocol.rules.redelivery import is_recorded, original_of, recorded_like
-from ledger.protocol.rules.spelling import looks
 from ledger.protocol.rules.state import RunState
+from ledger.protocol.spelling import looks
 
 
 def by_round(plan: Plan, rows: list[Placed], keep_open: bool = False, may_sort: bool = True) -> None:

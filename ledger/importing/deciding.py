@@ -31,5 +31,5 @@ def decide_runs(planner: Planner, runs: list[Undecided]) -> bytes:
         stream.take_in(records(recorded))
         append = Append.after(stream.state, stream.hash)
         plan = planner.plan(stream.state, given := commands_in(rows))
-        decided.append(Decided(append.of(plan.events), plan.counts(given)))
+        decided.append(Decided(append.of(plan.events, plan.implied), plan.counts(given)))
     return pickle.dumps(decided)

@@ -165,7 +165,7 @@ class Importer:
         """A misspelt id would have its weight or its veto quietly lost. Of a scorecard's, some may have left."""
         weighed = policy.card.weights if policy.card else {}
         for names in filter(None, (*([name] for name in sorted(policy.reviewers_named())), sorted(weighed))):
-            asked = "SELECT ledger.has_reviewer(CAST($1 AS text))"
+            asked = "SELECT ledger.has_reviewer(CAST($1 AS text)) WHERE ledger.require_filled()"
             if unmet.issuperset(names) and not any(self._database.rows(asked, [name])[0][0] for name in names):
                 raise InvalidInput(
                     f"The policy names {names[0]!r}, who reviews nothing in these files or in the ledger. "

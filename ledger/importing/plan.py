@@ -1,5 +1,6 @@
 """What one run's commands add to the ledger, decided exactly as live commands are."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -31,12 +32,14 @@ class Plan:
     place: int = 0  # of the command in hand, for an error to name
     commands: list[AnyCommand] = field(default_factory=list)  # those that add something
     events: list[AnyEvent] = field(default_factory=list)
+    implied: dict[int, Sequence[AnyEvent]] = field(default_factory=dict)  # by the position among `events`
     outdated_truths: int = 0
 
     def take(self, command: AnyCommand) -> None:
         if events := admit_to(self.state, command).events:
-            for event in events:
-                evolve(self.state, event)
+            for position, event in enumerate(events, len(self.events)):
+                if implied := evolve(self.state, event):
+                    self.implied[position] = implied
             self.commands.append(command)
             self.events += events
 

@@ -13,7 +13,7 @@ from ledger.protocol import commands
 from ledger.protocol.models.reviews import ReviewDecision, ReviewResult
 from ledger.protocol.rules.objections import objects
 from ledger.protocol.step import Step
-from ledger.protocol.versions import RULES, RULES_VERSION
+from ledger.protocol.versions import LATEST_RULES
 
 _FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 60.0
@@ -66,7 +66,7 @@ def _decision(answer: Any, name: str, brief: Brief, seconds: float) -> ReviewDec
 
 
 def _objects(decision: ReviewDecision) -> bool:
-    return objects(commands.submit_review(decision).facts, RULES[RULES_VERSION])
+    return objects(commands.submit_review(decision).facts, LATEST_RULES)
 
 
 def _pause(attempt: int, failure: Any) -> float:

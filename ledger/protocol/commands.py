@@ -70,6 +70,12 @@ def timed(fact: str | None, command: C) -> C:
     return command
 
 
+def sent_by(sender: str | None, command: C) -> C:
+    if sender:
+        untyped(command.facts)["sender"] = sender
+    return command
+
+
 def open_run(
     objective: str = "",
     tasks: terms.Tasks | None = None,
@@ -90,8 +96,9 @@ def open_round(
     tasks: terms.Tasks | None = None,
     content: str = "",
     number_draft: bool = False,
+    authors: Sequence[str] = (),
 ) -> kinds.OpenRound:
-    given = terms.RoundTerms(artifact=artifact, panel=panel, tasks=tasks, content=content)  # type: ignore[arg-type]
+    given = terms.RoundTerms(artifact=artifact, panel=panel, tasks=tasks, authors=authors, content=content)  # type: ignore[arg-type]
     if not (facts := _in_round(round)):
         raise InvalidInput("open_round needs the number of the round, counted from 1.")
     if _flag("number_draft", number_draft):
@@ -153,6 +160,10 @@ def annotate(round: int | None = None, **fields: Any) -> kinds.Annotate:
 
 def reattribute(round: int | None = None, **fields: Any) -> kinds.Reattribute:
     return _command("rework.reattributed", terms.Correction(**fields), _in_round(round))
+
+
+def waive(**fields: Any) -> kinds.Waive:
+    return _command("exception.waived", terms.Waiver(**fields), {})
 
 
 def from_model(event_type: InputType, model: Model | None, round: int | None) -> kinds.AnyCommand:

@@ -80,6 +80,9 @@ def check_seconds(name: str, value: object) -> float:
 
 
 Id = Annotated[str, Field(strict=True, min_length=1, max_length=limits.ID_LENGTH, pattern=_NO_CONTROL), Spelling.ID]
+ExceptionId = Annotated[
+    str, Field(strict=True, min_length=1, max_length=limits.EXCEPTION_ID_LENGTH, pattern=_NO_CONTROL), Spelling.ID
+]
 Text = Annotated[str, Field(strict=True, max_length=limits.TEXT_LENGTH), BeforeValidator(storable)]
 FilledText = Annotated[str, Field(strict=True, min_length=1, max_length=limits.TEXT_LENGTH), BeforeValidator(storable)]
 Name = Annotated[FilledText, Spelling.ID]

@@ -1,6 +1,7 @@
 """The sizes past which input is refused. docs/reference.md lists them."""
 
 ID_LENGTH = 200
+EXCEPTION_ID_LENGTH = 250  # It may hold a run's id.
 TEXT_LENGTH = 100_000
 LIST_LENGTH = 1_000
 REASON_LENGTH = 2_000  # of the text that an attribution copies from its causes

@@ -12,7 +12,14 @@ from ledger.protocol.events.codec import joined, joined_review
 from ledger.protocol.events.kinds import AnyEvent, RecordedEvent
 from ledger.protocol.events.traits import is_answer
 from ledger.protocol.models.categories import ReworkCategory
-from ledger.protocol.models.outcomes import AggregatedVerdict, Reason, ReworkAttribution, Status, UncountedReason
+from ledger.protocol.models.outcomes import (
+    AggregatedVerdict,
+    Reason,
+    ReworkAttribution,
+    RunException,
+    Status,
+    UncountedReason,
+)
 from ledger.protocol.models.reviews import Check, ReviewDecision, ReviewIssue
 from ledger.protocol.models.terms import ReviewError
 from ledger.protocol.rules import metrics
@@ -51,6 +58,9 @@ class Step(Result):
     events: tuple[RecordedEvent, ...]
     counted: bool | None
     uncounted_reason: UncountedReason | None
+    exceptions: tuple[RunException, ...] = ()  # the run's own, which leaves out `rejected_elsewhere`
+    approved_by: tuple[str, ...] = ()  # the people who have accepted the latest round so far
+    retried: tuple[str, ...] = ()  # its reviewers who voted, and also had a failed try
 
     def __post_init__(self) -> None:
         if type(self.events) is not tuple:  # A checkpointer gives lists back for tuples.
@@ -76,7 +86,7 @@ class Step(Result):
 # For a checkpointer that restores only the classes that it is told of.
 STEP_TYPES = (
     Step, AggregatedVerdict, Check, RecordedEvent, ReviewDecision, ReviewError, ReviewIssue, ReworkAttribution,
-    ReworkCategory,
+    ReworkCategory, RunException,
 )  # fmt: skip
 
 
@@ -105,8 +115,8 @@ def step_of(state: RunState, events: tuple[RecordedEvent, ...] = (), own: AnyEve
         round.opening.prose.get("content", "") if round else "",
         _verdict(state) if round and round.closing else None,
         tuple(map(attribution_of, state.reworks[state.outstanding_from :])) if state.status == "rework" else (),
-        state.issues.shown(),
-        _carried_issues(state) if round and round.carried else (),
+        state.issues.shown_open(),
+        state.issues.shown_carried(),
         _checks(state) if round and round.checks else (),
         _reviews(state) if round else (),
         _errors(state) if round and round.errors else (),
@@ -121,6 +131,9 @@ def step_of(state: RunState, events: tuple[RecordedEvent, ...] = (), own: AnyEve
         events,
         counted,
         uncounted_reason,
+        exceptions_of(state) if state.exceptions else (),
+        tuple(round.approved_by) if round and round.approvals else (),
+        tuple(round.retried()) if round and round.errors else (),
     )
 
 
@@ -131,13 +144,15 @@ def _superseded(state: RunState, answer: AnyEvent) -> bool:
     return vote is not answer
 
 
-def _carried_issues(state: RunState) -> tuple[ReviewIssue, ...]:
-    round = state.rounds[-1]
-    if not round.shown_carried:
-        round.shown_carried = tuple(
-            state.issues.as_stated(issue_id, mentions) for issue_id, mentions in round.carried.items()
-        )
-    return round.shown_carried
+def exceptions_of(state: RunState) -> tuple[RunException, ...]:
+    return tuple([state.shown_exceptions.get(one) or _exception(state, one) for one in state.exceptions])
+
+
+def _exception(state: RunState, exception_id: str) -> RunException:
+    facts, waived_by = state.exceptions[exception_id], state.waived_by(exception_id)
+    shown = joined(RunException, facts, {"blocks": facts["blocks"] and not waived_by, "waived_by": waived_by})
+    state.shown_exceptions[exception_id] = shown
+    return shown
 
 
 def _checks(state: RunState) -> tuple[Check, ...]:

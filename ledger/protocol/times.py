@@ -1,6 +1,6 @@
 """When something happened, as its caller claims. The database's own clock is `recorded_at`."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from ledger.errors import InvalidInput
 from ledger.protocol.fields import quoted
@@ -22,6 +22,15 @@ def as_fact(when: object) -> str:
     if not _FIRST <= moment < END_OF_TIME:
         raise InvalidInput(f"occurred_at is {moment.isoformat()}, but should be in the years 1970 to 9998.")
     return moment.astimezone(UTC).isoformat()
+
+
+def require_not_ahead(when: datetime, now: datetime) -> None:
+    """A day allows for any clock and any time zone. Later than that, an event would hide from every report."""
+    if when - now > timedelta(days=1):
+        raise InvalidInput(
+            f"occurred_at is {when.isoformat()}, which is over a day ahead. Nothing was written. "
+            "Give the time at which it happened, or leave it out for now."
+        )
 
 
 def from_fact(fact: object) -> datetime | None:

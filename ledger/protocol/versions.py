@@ -15,6 +15,16 @@ class Rules(NamedTuple):
     unnamed_tasks: bool = False  # a sentence in place of a task's id is a veto, and no target
     review_again: bool = False  # a person may have a round repeated
     names_the_unheard: bool = False  # an acceptance lists who objected in an earlier round, and was not heard again
+    records_exceptions: bool = False  # as events. Otherwise its events only imply them
+    authors_cannot_accept: bool = False  # as a person, or by being the only one who passed their task
+    remembers_objections: bool = False  # any one keeps a later vote from accepting that artifact
+    vetoes_must_vote: bool = False  # whoever the policy names in `vetoes`
+    method_must_fit: bool = False  # weights, or a scorecard, that the method ignores are refused
+    senders_own_votes: bool = False  # one token cannot take back an objection that another sent
+    retries_rounds: bool = False  # one that lacked answers, or that only checks failed, may be held again
+    acceptance_renews_budget: bool = False
+    releases_find_their_round: bool = False  # the one that accepted what shipped, unless that was revoked
+    draws_spot_checks: bool = False  # otherwise they go by a hash of the run's id
 
 
 _FIRST = Rules()
@@ -28,6 +38,19 @@ _SECOND = _FIRST._replace(
     review_again=True,
     names_the_unheard=True,
 )
+_THIRD = _SECOND._replace(
+    records_exceptions=True,
+    authors_cannot_accept=True,
+    remembers_objections=True,
+    vetoes_must_vote=True,
+    method_must_fit=True,
+    senders_own_votes=True,
+    retries_rounds=True,
+    acceptance_renews_budget=True,
+    releases_find_their_round=True,
+    draws_spot_checks=True,
+)
 
-RULES = {1: _FIRST, 2: _SECOND}
+RULES = {1: _FIRST, 2: _SECOND, 3: _THIRD}
 RULES_VERSION = max(RULES)  # of new runs
+LATEST_RULES = RULES[RULES_VERSION]

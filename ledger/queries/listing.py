@@ -20,7 +20,7 @@ from ledger.store.writing.streams import read_run
 _PAGE = 200
 _LIST = (
     "SELECT * FROM ledger.list_runs(CAST($1 AS text[]), CAST($2 AS text), CAST($3 AS bigint), CAST($4 AS bigint), "
-    f"CAST($5 AS text), {_PAGE})"
+    f"CAST($5 AS text), {_PAGE}) WHERE ledger.require_filled()"
 )
 
 

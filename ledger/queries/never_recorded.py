@@ -7,7 +7,7 @@ from ledger.store.connections.session import Session
 # Each view that may be empty, the views that then show nothing, and what to say.
 _ABSENCES = (
     ("runs", "", "The ledger holds no run."),
-    ("releases", "releases|acceptance_exceptions", "No release was recorded, so the ledger cannot say what shipped."),
+    ("releases", "releases|_exceptions", "No release was recorded, so the ledger cannot say what shipped."),
     (
         "annotations",
         "annotations|_stats|_agreement",

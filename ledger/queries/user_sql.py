@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import psycopg
 
-from ledger.errors import InvalidInput, Unavailable
+from ledger.errors import InvalidInput, SchemaError, Unavailable
 from ledger.store.connections.database import Database
 from ledger.store.connections.failures import translated
 from ledger.store.connections.urls import connection_parameters
@@ -31,6 +31,8 @@ def query(url: str, sql: str) -> Iterator[Row]:
             connection.rollback()
     except psycopg.Error as error:
         failure = translated(error)
+        if isinstance(failure, SchemaError):
+            raise failure from None
         if isinstance(failure, Unavailable) and error.sqlstate != "25006":
             raise Unavailable(failure.cause) from None
         said = " ".join(filter(None, (f"{error.diag.message_primary or error}.", error.diag.message_hint)))

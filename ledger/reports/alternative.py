@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ledger.errors import WrongRound
+from ledger.errors import Conflict, WrongRound
 from ledger.protocol import commands
 from ledger.protocol.events.facts import Json
 from ledger.protocol.events.kinds import AnyCommand, AnyEvent
@@ -11,8 +11,10 @@ from ledger.protocol.events.traits import DECISIVE, MOVE_THE_STATUS, command_beh
 from ledger.protocol.rules.admission import numbered
 from ledger.protocol.rules.decide import decide
 from ledger.protocol.rules.evolve import evolve
-from ledger.protocol.rules.spelling import looks
+from ledger.protocol.rules.recheck import recorded_draw
 from ledger.protocol.rules.state import RunState
+from ledger.protocol.rules.stopping import draw_by_id
+from ledger.protocol.spelling import looks
 from ledger.protocol.versions import RULES
 from ledger.store.records import Record
 
@@ -25,7 +27,9 @@ class Change:
 
     @property
     def named(self) -> frozenset[str]:
-        return self.without.union(self.policy.get("vetoes") or (), self.policy.get("weights", ()))
+        return self.without.union(
+            self.policy.get("vetoes") or (), self.policy.get("panel") or (), self.policy.get("weights", ())
+        )
 
     @property
     def weighed(self) -> frozenset[str]:
@@ -79,11 +83,16 @@ class Alternative:
             if command.facts["reviewer_agent_id"] in self._change.without:
                 return None
             command.facts["reviewer_agent_id"] = self._spelt(command.facts["reviewer_agent_id"])
-        if command.type == "run.opened":
+        if command.type == "run.opened" and event.type == "run.opened":
             own = command.facts["policy"]
             weights = {self._spelt(name): weight for name, weight in own.get("weights", {}).items()}
-            command.facts["policy"] = own | {"weights": weights} | self._change.policy
+            policy = own | {"weights": weights} | self._change.policy
+            command.facts["policy"] = self._without_the_idle(policy)
             command.facts["rules_version"] = self._version
+            keeps_its_share = policy["spot_check"] == own["spot_check"]
+            command.facts["draw"] = recorded_draw(event.facts) if keeps_its_share else draw_by_id(self.state.run_id)
+        elif command.type == "round.opened" and self.state.policy.panel:
+            command.facts["panel"] = list(self.state.policy.panel)
         elif command.type == "round.opened" and "panel" in command.facts:
             seats = (seat for seat in command.facts["panel"] if seat not in self._change.without)
             command.facts["panel"] = list(map(self._spelt, seats))
@@ -92,11 +101,29 @@ class Alternative:
             return numbered(self.state, command) if self._renumber else command
         return command
 
+    def _without_the_idle(self, policy: Json) -> Json:
+        """What its method does not use had no effect, and would now be refused. Nor does whoever is left out count."""
+        used = {"weights": policy["weights"] if policy["method"] == "weighted" else {}}
+        used["scorecard"] = policy["scorecard"] if policy["method"] == "learned" else None
+        for name in ("vetoes", "panel"):
+            if policy[name]:
+                used[name] = [one for one in policy[name] if one not in self._change.without]
+        return policy | used | {"panel": used.get("panel") or None}
+
     def _apply(self, command: AnyCommand, micros: int) -> list[AnyEvent]:
         decided = decide(self.state, command)
         for event in decided:
             evolve(self.state, event, micros)
         return decided
+
+    def _can_follow(self, event: AnyEvent, recorded_status: str) -> bool:
+        """Whether a person, or the next round, would have met the run as it was."""
+        state = self.state
+        if event.type != "human.decided" and not (event.type == "round.opened" and "status" in event.facts):
+            return True
+        if event.facts.get("decision") == "review_again" and not state.rules.review_again:
+            return False
+        return (state.status, state.round) == (recorded_status, event.facts["round"] - (event.type == "round.opened"))
 
     def events(self, run: Sequence[Record], events: list[AnyEvent]) -> Iterator[AnyEvent]:
         """For as long as the recorded inputs can apply."""
@@ -108,14 +135,17 @@ class Alternative:
                 # The answer that completed the round may not complete it now. Nothing else came, so it closes as it is.
                 yield from self._apply(commands.close_round(event.facts["round"]), record.micros)
             elif event.type in DECISIVE and not is_consequence(event):
-                if event.type in MOVE_THE_STATUS and "status" in event.facts:
-                    follows_round = event.facts.get("round", 1) - (event.type == "round.opened")
-                    is_unknown = event.facts.get("decision") == "review_again" and not state.rules.review_again
-                    if is_unknown or (state.status, state.round) != (recorded_status, follows_round):
-                        return
-                try:
-                    yield from self._apply(command, record.micros) if (command := self._changed(event)) else ()
-                except WrongRound:  # a revision that the policy would not allow
+                if event.type == "human.decided" and state.status == "accepted" and "approvals" in self._change.policy:
+                    pass  # Fewer people were enough.
+                elif not self._can_follow(event, recorded_status):
                     return
+                else:
+                    try:
+                        yield from self._apply(command, record.micros) if (command := self._changed(event)) else ()
+                    except WrongRound:  # a round that the policy or the rules would not allow
+                        return
+                    except Conflict:  # someone who would not be allowed to accept, or to supersede
+                        if event.type == "run.opened":
+                            raise
             if event.type in MOVE_THE_STATUS:
                 recorded_status = event.facts.get("status", recorded_status)

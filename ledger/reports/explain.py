@@ -13,10 +13,11 @@ from ledger.protocol.events.facts import Json
 from ledger.protocol.events.kinds import EventType, RecordedEvent, typed
 from ledger.protocol.events.traits import MOVE_THE_STATUS, OUTCOMES, is_consequence
 from ledger.protocol.fields import quoted
-from ledger.protocol.models.outcomes import Reason, Status
+from ledger.protocol.models.outcomes import Reason, RunException, Status
 from ledger.protocol.rules.replay import blame
 from ledger.protocol.rules.state import RunState
-from ledger.protocol.step import step_of
+from ledger.protocol.step import exceptions_of, step_of
+from ledger.queries import named
 from ledger.reports.wording import why
 from ledger.results import Result
 from ledger.store.connections.session import Session
@@ -31,6 +32,9 @@ class RoundStory:
     opened_at: datetime
     content: str
     panel: list[str]
+    authors: list[str]
+    approved_by: list[str]  # the people who have accepted it so far
+    retried: list[str]  # the reviewers who voted, and also had a failed try
     checks: list[RecordedEvent] = field(default_factory=list)
     votes: list[RecordedEvent] = field(default_factory=list)
     errors: list[RecordedEvent] = field(default_factory=list)
@@ -67,6 +71,8 @@ class Explanation(Result):
     rounds: list[RoundStory]
     issues: list[IssueStory]
     ignored: list[RecordedEvent]  # uncounted and superseded
+    exceptions: list[RunException]
+    waivers: list[RecordedEvent]
     releases: list[RecordedEvent]
     annotations: list[RecordedEvent]
     redactions: list[RecordedEvent]
@@ -74,24 +80,26 @@ class Explanation(Result):
     differences: tuple[Difference, ...]  # from replaying the whole run
 
 
-def _runs_with(session: Session, artifact: str, *views: str) -> list[str]:
-    union = " UNION ".join(f"SELECT DISTINCT run_id FROM ledger.{view} WHERE artifact = $1" for view in views)
-    return [run_id for (run_id,) in session.rows(f"{union} ORDER BY 1 LIMIT 11", [artifact])]
-
-
 def find_run(session: Session, run_or_artifact: str) -> list[Record]:
     try:
         return read_run(session, run_or_artifact)
     except UnknownRun:
-        # Only reviews name the artifact of a round that declared none and never closed. They have no index for it.
-        runs = _runs_with(session, run_or_artifact, "rounds", "verdicts", "releases")
-        runs = runs or _runs_with(session, run_or_artifact, "reviews")
+        found = named.rows(session, "runs_of_artifact", artifact=run_or_artifact)
+        found = found or named.rows(session, "runs_of_reviewed_artifact", artifact=run_or_artifact)
+    runs = [run_id for (run_id,) in found]
     if not runs:
         raise UnknownRun(f"The ledger has no run or artifact {run_or_artifact!r}. ledger.runs lists both.")
     if len(runs) > 1:
         names = ", ".join(map(repr, runs[:10])) + (" and more" if len(runs) > 10 else "")
         raise InvalidInput(f"Artifact {run_or_artifact!r} is in several runs: {names}. Explain one of them.")
     return read_run(session, runs[0])
+
+
+def rejections_of(session: Session, run: Sequence[Record]) -> list[RunException]:
+    """Its exceptions that come from other rounds of its artifacts. The run's own events cannot tell those."""
+    if not any('"accepted"' in record.facts and '"artifact"' in record.facts for record in run):
+        return []
+    return [RunException(**row) for row in named.dicts(session, "rejections_of_run", run=run[0].run_id)]
 
 
 def _until(run: Sequence[Record], at: int | datetime | None) -> int:
@@ -114,19 +122,21 @@ def _until(run: Sequence[Record], at: int | datetime | None) -> int:
     return known
 
 
-def explain(run: Sequence[Record], at: int | datetime | None = None) -> Explanation:
+def explain(
+    run: Sequence[Record], at: int | datetime | None = None, rejections: Sequence[RunException] = ()
+) -> Explanation:
     known = _until(run, at)
     stream = Stream(run[0].run_id)
     stream.take_in(run[:known])
     try:
-        return _story(stream.state, run, known)
+        return _story(stream.state, run, known, rejections)
     except UnreadableRecord:
         raise
     except Exception as error:
         raise blame(error, stream.state.run_id, stream.state.history) from None
 
 
-def _story(state: RunState, run: Sequence[Record], known: int) -> Explanation:
+def _story(state: RunState, run: Sequence[Record], known: int, rejections: Sequence[RunException]) -> Explanation:
     everything = [recorded_event(record) for record in run]
     events = everything[:known]
     superseded = {event.facts.get("replaces") for event in events}
@@ -155,6 +165,8 @@ def _story(state: RunState, run: Sequence[Record], known: int) -> Explanation:
         rounds=_rounds(state, standing),
         issues=_issues(state, standing),
         ignored=ignored,
+        exceptions=[*exceptions_of(state), *rejections],
+        waivers=of_type("exception.waived"),
         releases=of_type("run.released"),
         annotations=of_type("run.annotated"),
         redactions=of_type("text.redacted"),
@@ -165,9 +177,13 @@ def _story(state: RunState, run: Sequence[Record], known: int) -> Explanation:
 
 def _why(state: RunState, events: list[RecordedEvent]) -> str:
     if state.status != "reviewing":
-        return why(
-            next(event for event in reversed(events) if event.type in MOVE_THE_STATUS and "status" in event.facts)
-        )
+        moved = next(event for event in reversed(events) if event.type in MOVE_THE_STATUS and "status" in event.facts)
+        grounds = [why(moved)]
+        if state.rounds and (retried := state.rounds[-1].retried()):
+            grounds.append(f"a try of {', '.join(retried)} failed, and was not counted")
+        if state.status == "human_review" and state.rounds and (people := state.rounds[-1].approved_by):
+            grounds.append(f"accepted so far by {', '.join(people)}, of {state.policy.approvals} people needed")
+        return "; ".join(grounds)
     if not state.rounds:
         return "no review was recorded"
     waiting_for = step_of(state).waiting_for
@@ -178,7 +194,14 @@ def _rounds(state: RunState, events: list[RecordedEvent]) -> list[RoundStory]:
     opened = [event for event in events if event.type == "round.opened"]
     stories = {
         round.number: RoundStory(
-            round.number, round.artifact, event.occurred_at, event.prose.get("content", ""), list(round.panel)
+            round.number,
+            round.artifact,
+            event.occurred_at,
+            event.prose.get("content", ""),
+            list(round.panel),
+            event.facts.get("authors", []),
+            round.approved_by,
+            round.retried(),
         )
         for round, event in zip(state.rounds, opened, strict=True)
     }

@@ -47,6 +47,8 @@ def environment(pages: BaseLoader | None = None) -> Environment:
         "age": _age,
         "counted": counted,
         "describe": wording.describe,
+        "other_sender": wording.other_sender,
+        "standing": wording.standing_of,
         "plain": wording.plain,
         "why": wording.why,
         "sentence": lambda text: text[:1].upper() + text[1:] + "." * (text[-1:] not in ".!?…"),

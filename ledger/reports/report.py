@@ -5,21 +5,21 @@ from collections.abc import Sequence
 from ledger.integrity.breaks import broken_chains
 from ledger.queries import overview
 from ledger.queries.scope import Scope
-from ledger.reports.explain import explain
+from ledger.reports.explain import explain, rejections_of
 from ledger.reports.rendering import environment
 from ledger.store.connections.session import Session
 from ledger.store.records import Record, recorded_event
 
 
-def run_report(run: Sequence[Record]) -> tuple[str, int]:
+def run_report(session: Session, run: Sequence[Record]) -> tuple[str, int]:
     """The page, and whether the run was altered."""
-    story, events = explain(run), [recorded_event(record) for record in run]
+    story, events = explain(run, None, rejections_of(session, run)), [recorded_event(record) for record in run]
     return environment().get_template("run_report.html").render(run=story, events=events), bool(story.differences)
 
 
-def ledger_report(session: Session, scope: Scope, all_exceptions: bool) -> tuple[str, int]:
+def ledger_report(session: Session, scope: Scope, all_exceptions: bool, only_open: bool) -> tuple[str, int]:
     """The page, and how many runs were altered. That is of all runs, since an altered one can lie about its date."""
     breaks, now = broken_chains(session), session.rows("SELECT now()")[0][0]
-    figures = overview.activity(session, scope, None if all_exceptions else overview.LISTED)
+    figures = overview.activity(session, scope, None if all_exceptions else overview.LISTED, only_open)
     figures |= overview.reviewers(session, scope)
     return environment().get_template("ledger_report.html").render(now=now, breaks=breaks, **figures), breaks.runs

@@ -10,7 +10,7 @@ from ledger.errors import InvalidInput
 from ledger.protocol.events.kinds import AnyEvent
 from ledger.protocol.events.traits import MOVE_THE_STATUS, is_outcome
 from ledger.protocol.fields import check_id, quoted
-from ledger.protocol.models.outcomes import Reason, Status
+from ledger.protocol.models.outcomes import Reason, Status, panel_accepted
 from ledger.protocol.models.policy import Method, Policy
 from ledger.protocol.rules.replay import blame
 from ledger.protocol.versions import RULES
@@ -36,7 +36,7 @@ class Flip(Result):
 
 @dataclass(frozen=True)
 class Accuracy(Result):
-    """Over the annotated rounds that have an outcome both ways. One that goes to a person counts as not accepted."""
+    """Over the annotated rounds that have an outcome both ways. It is the panel's: a doubt counts as not accepted."""
 
     rounds: int
     correct: int
@@ -143,10 +143,12 @@ def _compare(run: Sequence[Record], events: list[AnyEvent], change: Change, part
         )
         status, reason = (would["status"], would.get("reason")) if would else (state.status, state.reason)
         recorded_status, round = latest.get("status", status), latest.get("round", 1)
-        accepted = recorded_status == "accepted", status == "accepted"
+        accepted = panel_accepted(recorded_status, latest.get("reason")), panel_accepted(status, reason)
+        is_the_panels = round not in outcomes  # What follows in a round is a person's doing, or the clock's.
         outcomes.setdefault(round, accepted)
-        if recorded_status != status:
-            outcomes[round] = accepted
+        if recorded_status != status or (is_the_panels and was and would and accepted[0] != accepted[1]):
+            if not is_the_panels:
+                accepted = recorded_status == "accepted", status == "accepted"
             effect = _effect(truths[round], *accepted) if round in truths else None
             part.flips.append(Flip(state.run_id, round, recorded_status, latest.get("reason"), status, reason, effect))
             break

@@ -5,7 +5,7 @@ from typing import Any, assert_never
 
 from ledger.protocol.events.facts import ReleaseFacts
 from ledger.protocol.events.kinds import Answer, AnyEvent, RecordedEvent, typed
-from ledger.protocol.models.outcomes import Reason
+from ledger.protocol.models.outcomes import Reason, RunException
 from ledger.protocol.models.terms import HumanDecision
 
 _REASONS: dict[Reason | None, str] = {
@@ -13,10 +13,11 @@ _REASONS: dict[Reason | None, str] = {
     "no_quorum": "too few reviews were counted",
     "uncalibrated": "a reviewer is absent or new, or has a new model or prompt, so the error budget does not cover it",
     "uncertain": "the score is too close to call",
-    "panel_incomplete": "the vote accepted, but a panel member gave no vote",
+    "panel_incomplete": "the vote accepted, but a panel member or the holder of a veto gave no vote",
     "conflicting_review": "the vote would accept, but a reviewer who passed it also objected",
     "unresolved_issues": "the vote accepted, but an earlier blocking issue is open",
-    "rejected_before": "the vote accepted an artifact that an earlier round rejected",
+    "rejected_before": "the vote accepted an artifact that was objected to, or sent back, earlier",
+    "self_reviewed": "the vote accepted, but some of the work was passed only by its own author",
     "approval_required": "the vote accepted, and the policy wants a person's approval",
     "no_rework_target": "it was rejected, and no task of this run was named for rework",
     "budget_exhausted": "it was rejected, and the rework budget is spent",
@@ -43,6 +44,8 @@ EXCEPTIONS = {
     "released_unapproved": "shipped unapproved",
     "released_other_artifact": "shipped another version",
     "annotated_wrong": "wrong in hindsight",
+    "self_approved": "approved by its author",
+    "rejected_elsewhere": "rejected elsewhere",
 }
 _NAMES: dict[Any, str] = {
     **_REASONS,
@@ -86,6 +89,7 @@ def _why(event: AnyEvent) -> str:
         decided = f"{event.facts['by']} {_DECISIONS[event.facts['decision']]}"
         return _clauses(
             decided,
+            "approvals_missing" in event.facts and f"{event.facts['approvals_missing']} more must accept",
             event.prose.get("reason"),
             _listed(_UNHEARD, event.facts.get("unheard")),
             "contested" in event.facts and _CONTESTED,
@@ -146,7 +150,8 @@ def _words(event: AnyEvent) -> tuple[object, ...]:
                 f"round {round['round']}",
                 round.get("artifact"),
                 _listed("panel", round.get("panel")),
-                _said("repeats round", round.get("repeats")),
+                _listed("by", round.get("authors")),
+                _said("repeats round", round.get("repeats") or round.get("retries")),
             )
         case "check.recorded":
             result = "passed" if event.facts["passed"] else "FAILED"
@@ -183,13 +188,33 @@ def _words(event: AnyEvent) -> tuple[object, ...]:
         case "rework.reattributed":
             cause = event.facts
             return f"{cause['target_task_id']}: {cause['root_cause']}, says {cause['by']}", prose.get("reason")
+        case "exception.raised":
+            return event.facts["id"], event.facts["detail"], event.facts["blocks"] and "it blocks a release"
+        case "exception.withdrawn":
+            return (event.facts["id"],)
+        case "exception.waived":
+            waived = f"{event.facts['by']} waived {event.facts['exception_id']}"
+            return waived, "waived_by" not in event.facts and "others must too", prose.get("reason")
         case "text.redacted":
             return f"{event.facts['by']} erased the free text", prose.get("reason")
     assert_never(event)
 
 
+def other_sender(event: RecordedEvent) -> str:
+    """Whose token it came by, unless that is whom it speaks for."""
+    sender = event.facts.get("sender")
+    return "" if sender in (None, event.facts.get("reviewer_agent_id"), event.facts.get("by")) else f"sent by {sender}"
+
+
+def standing_of(exception: RunException) -> str:
+    if exception.waived_by:
+        return f"waived by {', '.join(exception.waived_by)}"
+    return "blocks a release" if exception.blocks else ""
+
+
 def describe(event: RecordedEvent) -> str:
     try:
-        return _clauses(*_words(typed(event)))
+        first, *rest = _words(typed(event))
+        return _clauses(first, other_sender(event), *rest)
     except (LookupError, TypeError, AttributeError):  # A damaged run must still show its timeline.
         return "(not a well-formed event)"

@@ -20,7 +20,7 @@ def call_as(ledger: Ledger, bearer: Bearer, name: str, given: dict[str, Any]) ->
     else:
         if bearer.role == "reviewer" and name != "status":
             _keep_to_its_own(given, name, bearer, ledger._status_keeping_loss(check_id("run_id", given.get("run_id"))))
-        result = signature.call(ledger, given)
+        result = signature.call(ledger._sent_by(bearer.name), given)
     return _without_the_others(result, bearer) if bearer.role == "reviewer" else result
 
 
@@ -59,6 +59,7 @@ def _without_the_others(step: Step, bearer: Bearer) -> Step:
         step,
         reviews=tuple(review for review in step.reviews if review.reviewer_agent_id == bearer.name),
         errors=tuple(error for error in step.errors if error.reviewer_agent_id == bearer.name),
+        retried=tuple(reviewer for reviewer in step.retried if reviewer == bearer.name),
         open_issues=step.carried_issues,
         ask_next=(),
         spot_check=False,

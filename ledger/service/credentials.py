@@ -5,7 +5,7 @@ from hashlib import sha256
 from typing import Literal, NamedTuple
 
 from ledger.protocol.fields import check_id
-from ledger.protocol.rules.spelling import looks, require_one_spelling
+from ledger.protocol.spelling import looks, require_one_spelling
 from ledger.store.connections.session import Session
 
 Role = Literal["auditor", "approver", "reviewer", "orchestrator"]

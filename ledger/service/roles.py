@@ -11,7 +11,7 @@ _RUNNING = ("open_run", "open_round", "record_check", "close_round", "expire_ove
 
 METHODS: dict[Role, tuple[str, ...]] = {
     "auditor": _AUDITING,
-    "approver": (*_AUDITING, "record_human_decision", "annotate", "reattribute"),
+    "approver": (*_AUDITING, "record_human_decision", "waive", "annotate", "reattribute"),
     "reviewer": ("status", *_ANSWERING),
     "orchestrator": (*_READING, *_RUNNING, *_ANSWERING, *_DELIVERING),
 }

@@ -1,7 +1,7 @@
 """Events as they are stored: reading rows, and writing the batches that append takes."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from operator import itemgetter
@@ -16,7 +16,7 @@ from ledger.protocol.events.traits import TRAITS
 from ledger.protocol.events.upcasters import OPTIONS_OFF
 from ledger.protocol.fields import quoted
 from ledger.protocol.models.policy import recorded_policy
-from ledger.protocol.versions import RULES
+from ledger.protocol.versions import RULES, RULES_VERSION
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -96,8 +96,10 @@ def _require_known_terms(record: Record, facts: Json) -> None:
         parsed = recorded_policy(policy)
     except InvalidInput as error:
         raise _unknown(record, f"has a policy ({str(error).partition(': ')[2].rstrip('.')})") from None
-    if version == 1 and (record.version > 1 or any(getattr(parsed, name) != off for name, off in OPTIONS_OFF.items())):
-        raise _unknown(record, "mixes rules 1 with later terms")
+    # Each version of the rules came with the same version of this event.
+    later = {name: off for since, options in OPTIONS_OFF.items() if since > version for name, off in options.items()}
+    if version < RULES_VERSION and (record.version > version or any(getattr(parsed, n) != later[n] for n in later)):
+        raise _unknown(record, f"mixes rules {version} with later terms")
 
 
 def _unknown(record: Record, what: str) -> UnreadableRecord:
@@ -127,9 +129,11 @@ def _salt() -> str:
             _salts.extend(os.urandom(16 * 256).hex(" ", 16).split())
 
 
-def batch_lines(events: Sequence[AnyEvent]) -> bytes:
-    """Four lines an event."""
+def batch_lines(events: Sequence[AnyEvent], implied: Mapping[int, Sequence[AnyEvent]]) -> bytes:
+    """Four lines an event. Those that an event only implies follow it, with version 0."""
     lines: list[bytes] = []
-    for event_type, facts, prose in events:
+    for position, (event_type, facts, prose) in enumerate(events):
         lines += (_HEADS[event_type], orjson.dumps(facts), orjson.dumps({**prose, "salt": _salt()}) if prose else b"")
+        for change in implied.get(position, ()):
+            lines += (change.type.encode(), b"0", orjson.dumps(change.facts), b"")
     return b"\n".join(lines)

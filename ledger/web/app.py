@@ -56,7 +56,7 @@ def _for_our_hosts(app: ASGIApp, hosts: list[str]) -> ASGIApp:
 
 def _health(request: Request) -> Response:
     try:
-        site_of(request).database.once("SELECT")
+        site_of(request).database.once("SELECT ledger.require_filled()")
     except DatabaseError:
         return JSONResponse({"ok": False}, 503)
     return JSONResponse({"ok": True})

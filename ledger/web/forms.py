@@ -86,7 +86,8 @@ def _record(request: Request, method: str, arguments: Callable[[Form], Form], fo
             problem = _LOST
         return run_page(request, run_id, label, not is_blind, status_of(error), problem=problem, typed=form)
     if method == "record_human_decision":
-        request.session["flash"] = [_DONE[form["decision"]], run_id]
+        done = _DONE[form["decision"]] if step.status != "human_review" else "Others must still accept"
+        request.session["flash"] = [done, run_id]
         return _onwards(site, "decisions", run_id, label)
     request.session["flash"] = [
         "Labelled" if is_blind else "Annotated" if method == "annotate" else "Corrected",

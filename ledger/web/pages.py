@@ -13,7 +13,7 @@ from ledger.protocol.fields import quoted
 from ledger.protocol.models.categories import ReworkCategory
 from ledger.queries import inbox, overview, search
 from ledger.queries.scope import Scope
-from ledger.reports.explain import explain, find_run
+from ledger.reports.explain import explain, find_run, rejections_of
 from ledger.store.records import recorded_event
 from ledger.web.access import person
 from ledger.web.site import page, site_of
@@ -51,7 +51,7 @@ def _inbox(request: Request) -> Response:
             name: inbox.queue(session, name, scope, start * (name == "decisions"))
             for name in ("decisions", "spot_checks")
         }
-        blind = inbox.unlabelled(session, queues["decisions"].runs)
+        blind = inbox.rounds_to_label(session, [run["run_id"] for run in queues["decisions"].runs])
         is_empty = not session.rows("SELECT 1 FROM ledger_private.runs LIMIT 1")
     template = "queues.html" if "fragment" in request.query_params else "inbox.html"
     return page(
@@ -62,19 +62,15 @@ def _inbox(request: Request) -> Response:
 def run_page(request: Request, wanted: str, label: str, reveal: bool, status: int = 200, **form: Any) -> Response:
     with site_of(request).snapshot() as session:
         records = find_run(session, wanted)
-        run = explain(records)
+        run = explain(records, None, rejections_of(session, records))
         may_decide = request.state.bearer.role == "approver"
-        to_label = inbox.round_to_label(session, run.run_id) if run.spot_check and may_decide and not reveal else None
-        exceptions = session.rows(
-            "SELECT kind, detail FROM ledger.acceptance_exceptions WHERE run_id = $1 ORDER BY 1, 2 LIMIT 20",
-            [run.run_id],
-            True,
-        )
+        is_blind = run.spot_check and may_decide and not reveal
+        to_label = inbox.rounds_to_label(session, [run.run_id]).get(run.run_id) if is_blind else None
     shown = {"run": run, "label": label, "problem": None, "typed": {}, "may_decide": may_decide} | form
     if to_label:
         return page(request, "blind.html", status, round=run.rounds[to_label - 1], **shown)
     events, causes = [recorded_event(record) for record in records], [cause.value for cause in ReworkCategory]
-    return page(request, "run.html", status, events=events, exceptions=exceptions, causes=causes, **shown)
+    return page(request, "run.html", status, events=events, causes=causes, **shown)
 
 
 def _run(request: Request) -> Response:
@@ -90,8 +86,9 @@ def _search(request: Request) -> Response:
     wanted = {name: given[name] for name in (*search.TEXTS, *search.CHOICES) if given.get(name)}
     with site_of(request).snapshot() as session:
         runs, has_more = search.Search(scope, wanted).page(session)
-        blind = inbox.unlabelled(session, runs) if request.state.bearer.role == "approver" else ()
-        kinds = search.kinds_of(session, [run["run_id"] for run in runs])
+        run_ids = [run["run_id"] for run in runs]
+        blind = inbox.rounds_to_label(session, run_ids) if request.state.bearer.role == "approver" else ()
+        kinds = search.kinds_of(session, run_ids)
         unrecorded = bool(wanted.get("shipped") or wanted.get("kind")) and not session.rows(
             "SELECT 1 FROM ledger_private.releases LIMIT 1"
         )

@@ -1,7 +1,6 @@
 """What every request has to hand."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
 from anyio import CapacityLimiter
@@ -10,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from ledger.client import Ledger
+from ledger.queries.snapshots import snapshot
 from ledger.reports.rendering import environment
 from ledger.store.connections.session import Session
 
@@ -23,11 +23,8 @@ class Site:
         # Calls that wait, and calls that read everything, each have their own threads, so they hold up nobody else.
         self.waiting, self.scanning = CapacityLimiter(200), CapacityLimiter(2)
 
-    @contextmanager
-    def snapshot(self) -> Iterator[Session]:
-        with self.database.transaction() as connection:
-            connection.limit = _PAGE_TIMEOUT
-            yield connection
+    def snapshot(self) -> AbstractContextManager[Session]:
+        return snapshot(self.database, _PAGE_TIMEOUT)
 
 
 def site_of(request: Request) -> Site:

@@ -11,7 +11,7 @@ TASKS = {"api": "coder-1", "docs": "writer-1"}
 
 
 class Run:
-    def __init__(self, tasks=TASKS, rules=2, **policy):
+    def __init__(self, tasks=TASKS, rules=3, **policy):
         self.state, self.now = RunState("run"), 0
         opening = commands.open_run(tasks=tasks, policy=Policy(**policy))
         opening.facts["rules_version"] = rules

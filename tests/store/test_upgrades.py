@@ -50,7 +50,7 @@ def later(tmp_path):
 
 @pytest.mark.parametrize(
     "places",
-    [("occurred_at timestamptz", "AS occurred_at"), ("verdict text", "AS verdict")],
+    [("objected_to uuid", "AS objected_to"), ("verdict text", "AS verdict")],
     ids=["at the end", "in the middle"],
 )
 def test_a_column_is_added_while_writers_of_this_release_go_on(own_url, later, places):
@@ -85,7 +85,7 @@ def test_a_column_is_added_while_writers_of_this_release_go_on(own_url, later, p
 
 def test_a_table_that_differs_from_its_source_is_refused_before_the_commit(own_url, later):
     later.add_revision()
-    later.edit("projections/reviews.sql", "AS occurred_at", r"\g<0>, 1 AS forgotten")
+    later.edit("projections/reviews.sql", "AS objected_to", r"\g<0>, 1 AS forgotten")
     refused = later.command(own_url, "migrate")
     assert (refused.returncode, "differ in forgotten integer" in refused.stderr) == (3, True)
     with Ledger(own_url) as ledger:
@@ -110,8 +110,9 @@ def test_new_rules_event_versions_policy_fields_and_wording_leave_stored_runs_as
     for review in (passed("a"), failed("b", "api", missing_evidence_ids=["E1"], summary="Wrong.")):
         ledger.submit_review("r", review)
     ledger.close_round("r")
-    later.edit("ledger/protocol/versions.py", "2: _SECOND", r"\g<0>, 3: _SECOND")
-    later.edit("ledger/protocol/events/traits.py", r"ReviewDecision, \*_ANSWER", r"\g<0>, upcasters=[same_facts] * 2")
+    later.edit("ledger/protocol/versions.py", "3: _THIRD", r"\g<0>, 4: _THIRD")
+    later.edit("ledger/protocol/events/traits.py", r"ReviewDecision, \*_ANSWER", r"\g<0>, upcasters=[same_facts] * 3")
+    later.edit("ledger/protocol/events/traits.py", r"with_options_off\(3\)", r"\g<0>, same_facts")
     later.edit("ledger/protocol/models/policy.py", "    patience: ", r"    novelty: Flag = False\n\g<0>")
     later.edit("ledger/protocol/rules/arbitration.py", "} pass, {", "} for, {")
     later.edit("ledger/protocol/rules/rework.py", '"; ".join', '" / ".join')
@@ -124,7 +125,7 @@ def test_new_rules_event_versions_policy_fields_and_wording_leave_stored_runs_as
         "print(ledger.open_run('new').events[0].facts['rules_version'], ledger.verify().ok)",
     )
 
-    assert printed == ["0", "0", "3", "3", "True"]
+    assert printed == ["0", "0", "4", "4", "True"]
     for run_id in ("r", "new"):
         for call in (ledger.status, ledger.explain, ledger.close_round):
             with pytest.raises(UnreadableRecord, match="Upgrade review-ledger") as refused:

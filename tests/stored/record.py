@@ -3,6 +3,7 @@
 python -m tests.stored.record
 """
 
+import json
 import subprocess
 import tempfile
 from datetime import UTC, datetime
@@ -81,14 +82,46 @@ def record(ledger):
         header = "run_id,occurred_at,reviewer_agent_id,verdict,affected_tasks,type,criterion\n"
         (path := Path(folder, "past.csv")).write_text(header + "".join(f"past,2020-02-29T11:00Z,{r}\n" for r in rows))
         ledger.import_file(path)
+        pull = {"number": 1, "url": "https://example.org/o/r/pull/1", "state": "MERGED", "headRefOid": "a" * 40}
+        pull |= {"createdAt": "2020-01-01T00:00Z", "mergedAt": "2020-01-02T00:00Z", "reviews": [], "author": None}
+        (path := Path(folder, "prs.json")).write_text(json.dumps([pull]))
+        ledger.import_file(path, format="github")
     ledger.reattribute("past", "api", "doc", **person, **then)
     ledger.record_human_decision("past", "reject", round=1, **person, **then)
     ledger.record_release("past", "v1", **then)
     ledger.annotate("past", "fail", **then)
     ledger.redact("past", **person, **then)
+    record_exceptions(ledger)
     ledger.open_run("waiting", objective="Not erased", policy=Policy(spot_check=1))
     ledger.open_round("waiting", 1, panel=["a", "b"])
     ledger.submit_review("waiting", passed("a", summary="Fine."))
+
+
+def record_exceptions(ledger):
+    then, run = {"occurred_at": datetime(2021, 1, 1, tzinfo=UTC)}, "signed"
+    policy = Policy(panel=["a", "b"], approvals=2, approvers=["lead", "chief"], revisions=True, base="main")
+    sent = ledger._sent_by("ci")
+    sent.open_run(run, tasks=["api"], policy=policy)
+    sent.open_round(run, 1, artifact="v1", authors=["coder"])
+    sent.close_round(run)
+    sent.open_round(run, 2, artifact="v1")
+    sent.record_check(run, Check(criterion="lint", passed=False), round=2)
+    sent.record_review_error(run, "a", "Timed out.", round=2)
+    sent.submit_review(run, passed("b"), round=2)
+    sent.reattribute(run, "api", "doc", by="lead", reason="Read it.")
+    sent.open_round(run, 3, artifact="v2")
+    sent.close_round(run, round=3)
+    for person in ("lead", "chief"):
+        sent.record_human_decision(run, "accept", by=person, reason="Read it.", round=3)
+    sent.annotate(run, "fail", by="lead")
+    step = sent.annotate(run, incident="INC-1", by="lead", **then)
+    for person in ("lead", "chief"):
+        sent.waive(run, step.exceptions[-1].id, by=person, reason="A false alarm.", **then)
+    sent.annotate(run, "pass", by="lead", **then)
+    sent.record_release(run, "v2")
+    sent.redact(run, by="lead", reason="Asked to.")
+    ledger.open_run("expired", policy=Policy(deadline=1e-6))
+    sent.expire_overdue()
 
 
 if __name__ == "__main__":

@@ -95,6 +95,7 @@ class GitHub(Reader):
             if not pull.mergedAt:
                 raise InvalidInput(f"Pull request {pull.number} is merged, and has no mergedAt. {_WAY_OUT}")
             merge = commands.record_release(artifact=pull.headRefOid, by=_login(pull.mergedBy))
+            merge.facts["merged"] = True
             said.append(commands.at(pull.mergedAt, merge))
         return f"{address[1]}#{pull.number}", said
 

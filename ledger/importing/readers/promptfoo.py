@@ -12,7 +12,7 @@ from ledger.importing.readers.foreign import LONGEST_ITEM, Foreign
 from ledger.importing.readers.grades import Graded, score_in
 from ledger.importing.readers.reader import Read
 from ledger.protocol.events.kinds import AnyCommand
-from ledger.protocol.rules.spelling import looks
+from ledger.protocol.spelling import looks
 
 _WAY_OUT = "Export with: promptfoo eval -o results.json"
 _ERRED = 2  # a failureReason

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Required, TypeVar
 from typing_extensions import TypedDict
 
 from ledger.protocol.fields import Verdict
-from ledger.protocol.models.outcomes import Reason, Status, UncountedReason
+from ledger.protocol.models.outcomes import ExceptionKind, Reason, Status, UncountedReason
 from ledger.protocol.models.policy import Method
 from ledger.protocol.models.reviews import Mode
 from ledger.protocol.models.terms import HumanDecision
@@ -50,7 +50,11 @@ class Prose(TypedDict, total=False, closed=True):
     note: str
 
 
-class Timed(TypedDict, total=False):
+class Sent(TypedDict, total=False):
+    sender: str  # the name of the token by which an input came
+
+
+class Timed(Sent, total=False):
     occurred_at: str  # A consequence has its input's.
 
 
@@ -60,6 +64,7 @@ class RunFacts(Timed, total=False, closed=True):
     tasks: dict[str, str | None]
     labels: dict[str, str]
     trace_id: str
+    draw: float  # in a command only: a random number from 0 to 1, which picks spot checks
     spot_check: Derived[bool]
     status: Derived[Status]
     total_tasks: Derived[int]
@@ -70,11 +75,13 @@ class RoundFacts(Timed, total=False, closed=True):
     artifact: str
     panel: list[str]
     tasks: dict[str, str | None]
+    authors: list[str]
     imported: bool  # so a later import may close it
     number_draft: bool  # in a command only: admission puts an artifact in its place
     status: Derived[Status]
     total_tasks: Derived[int]
     repeats: Derived[int]
+    retries: Derived[int]
 
 
 class CheckFacts(Timed, total=False, closed=True):
@@ -171,6 +178,7 @@ class ClosingFacts(Timed, total=False, closed=True):
     missing_checks: list[str]
     resolved_issue_ids: list[str]
     blockers: int | None
+    only_checks: bool
     unheard: list[str]
     contested: bool
 
@@ -196,7 +204,7 @@ class AttributionFacts(Timed, total=False, closed=True):
     failed_checks: list[str]
 
 
-class DeadlineFacts(TypedDict, total=False, closed=True):
+class DeadlineFacts(Sent, total=False, closed=True):
     round: Derived[int]
     artifact: Derived[str | None]
     status: Derived[Status]
@@ -210,6 +218,7 @@ class RulingFacts(Timed, total=False, closed=True):
     targets: list[str]
     root_cause: str
     artifact: Derived[str]
+    approvals_missing: Derived[int]  # Then it has no status.
     status: Derived[Status]
     reason: Derived[Reason]
     contested: Derived[bool]
@@ -219,6 +228,7 @@ class RulingFacts(Timed, total=False, closed=True):
 class ReleaseFacts(Timed, total=False, closed=True):
     artifact: Required[str]
     by: str
+    merged: bool  # It was a pull request, on which a request for changes stands whatever commit it named.
     round: Derived[int]
     approved: Derived[bool]
     accepted_artifact: Derived[str]
@@ -251,3 +261,27 @@ class CorrectionFacts(Timed, total=False, closed=True):
 
 class RedactionFacts(Timed, closed=True):
     by: str
+
+
+class ExceptionFacts(Timed, total=False, closed=True):
+    id: Required[str]
+    kind: Required[ExceptionKind]
+    round: Required[int]
+    detail: Required[str]
+    blocks: Required[bool]
+    cause: Required[int]  # the seq of the event with which it arose
+    accepted_round: int  # of the acceptance that it is about. One about a release has none.
+    listed_until: Status  # a later round comes to this status, unless something ships on that acceptance
+    restated: bool  # It stood already, with another detail.
+
+
+class WithdrawalFacts(Timed, closed=True):
+    id: str
+    kind: ExceptionKind
+    round: int
+
+
+class WaiverFacts(Timed, total=False, closed=True):
+    exception_id: Required[str]
+    by: Required[str]
+    waived_by: Derived[list[str]]  # once they are enough

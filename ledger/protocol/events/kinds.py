@@ -20,9 +20,18 @@ InputType = Literal[
     "run.released",
     "run.annotated",
     "rework.reattributed",
+    "exception.waived",
     "text.redacted",
 ]
-EventType = Literal[InputType, "review.disagreement", "round.closed", "rework.requested", "rework.attributed"]
+EventType = Literal[
+    InputType,
+    "review.disagreement",
+    "round.closed",
+    "rework.requested",
+    "rework.attributed",
+    "exception.raised",
+    "exception.withdrawn",
+]
 
 Asked = TypeVar("Asked", bound=InputType, covariant=True)
 Type = TypeVar("Type", bound=EventType, covariant=True)
@@ -54,6 +63,7 @@ RecordDecision = Command[Literal["human.decided"], f.RulingFacts]
 RecordRelease = Command[Literal["run.released"], f.ReleaseFacts]
 Annotate = Command[Literal["run.annotated"], f.AnnotationFacts]
 Reattribute = Command[Literal["rework.reattributed"], f.CorrectionFacts]
+Waive = Command[Literal["exception.waived"], f.WaiverFacts]
 Redact = Command[Literal["text.redacted"], f.RedactionFacts]
 
 RunOpened = Event[Literal["run.opened"], f.RunFacts]
@@ -71,17 +81,21 @@ HumanDecided = Event[Literal["human.decided"], f.RulingFacts]
 RunReleased = Event[Literal["run.released"], f.ReleaseFacts]
 RunAnnotated = Event[Literal["run.annotated"], f.AnnotationFacts]
 ReworkReattributed = Event[Literal["rework.reattributed"], f.CorrectionFacts]
+ExceptionRaised = Event[Literal["exception.raised"], f.ExceptionFacts]
+ExceptionWithdrawn = Event[Literal["exception.withdrawn"], f.WithdrawalFacts]
+ExceptionWaived = Event[Literal["exception.waived"], f.WaiverFacts]
 TextRedacted = Event[Literal["text.redacted"], f.RedactionFacts]
 
 AnyCommand = (
     OpenRun | OpenRound | RecordCheck | SubmitReview | RecordError | CloseRound | PassDeadline | RecordDecision
-    | RecordRelease | Annotate | Reattribute | Redact
+    | RecordRelease | Annotate | Reattribute | Waive | Redact
 )  # fmt: skip
 Answer = CheckRecorded | ReviewSubmitted | ReviewErrored
 Outcome = RoundClosed | DeadlinePassed | HumanDecided
+ExceptionChange = ExceptionRaised | ExceptionWithdrawn
 AnyEvent = (
     RunOpened | RoundOpened | Answer | CloseRequested | Disagreed | Outcome | ReworkRequested | ReworkAttributed
-    | RunReleased | RunAnnotated | ReworkReattributed | TextRedacted
+    | RunReleased | RunAnnotated | ReworkReattributed | ExceptionChange | ExceptionWaived | TextRedacted
 )  # fmt: skip
 
 

@@ -30,7 +30,11 @@ class Traits:
     __slots__ = ("derived", "given", "marks", "model", "upcasters", "version")
 
     def __init__(
-        self, facts: type, model: type[Model] | None, *marks: Is, upcasters: Sequence[Upcaster] = (same_facts,)
+        self,
+        facts: type,
+        model: type[Model] | None,
+        *marks: Is,
+        upcasters: Sequence[Upcaster] = (same_facts, same_facts),
     ) -> None:
         self.model, self.marks, self.upcasters = model, marks, upcasters
         self.version = len(upcasters) + 1
@@ -43,21 +47,24 @@ _ANSWER = (Is.ANSWER, Is.DECISIVE, Is.IN_A_ROUND, Is.ONCE)
 _RULING = (Is.STATUS, Is.OUTCOME, Is.DECISIVE, Is.IN_A_ROUND, Is.IN_A_KNOWN_RUN, Is.ONCE)
 
 TRAITS: dict[EventType, Traits] = {
-    "run.opened": Traits(f.RunFacts, terms.RunTerms, Is.DECISIVE, upcasters=[with_options_off]),
+    "run.opened": Traits(f.RunFacts, terms.RunTerms, Is.DECISIVE, upcasters=[with_options_off(2), with_options_off(3)]),
     "round.opened": Traits(f.RoundFacts, terms.RoundTerms, Is.STATUS, Is.DECISIVE),
     "check.recorded": Traits(f.CheckFacts, Check, *_ANSWER),
     "review.submitted": Traits(f.ReviewFacts, ReviewDecision, *_ANSWER),
-    "review.errored": Traits(f.ErrorFacts, terms.ReviewError, *_ANSWER, upcasters=[as_the_only_try]),
-    "round.close_requested": Traits(f.CloseRequestFacts, None, Is.DECISIVE, Is.IN_A_ROUND),
+    "review.errored": Traits(f.ErrorFacts, terms.ReviewError, *_ANSWER, upcasters=[as_the_only_try, same_facts]),
+    "round.close_requested": Traits(f.CloseRequestFacts, None, Is.DECISIVE, Is.IN_A_ROUND, Is.IN_A_KNOWN_RUN),
     "review.disagreement": Traits(f.DisagreementFacts, None, Is.CONSEQUENCE),
     "round.closed": Traits(f.ClosingFacts, None, Is.CONSEQUENCE, Is.STATUS, Is.OUTCOME),
     "rework.requested": Traits(f.ReworkFacts, None, Is.CONSEQUENCE),
     "rework.attributed": Traits(f.AttributionFacts, None, Is.CONSEQUENCE),
-    "deadline.passed": Traits(f.DeadlineFacts, None, Is.STATUS, Is.OUTCOME, Is.IN_A_KNOWN_RUN, upcasters=()),
+    "deadline.passed": Traits(f.DeadlineFacts, None, Is.STATUS, Is.OUTCOME, Is.IN_A_KNOWN_RUN, upcasters=[same_facts]),
     "human.decided": Traits(f.RulingFacts, terms.Ruling, *_RULING),
     "run.released": Traits(f.ReleaseFacts, terms.Release, Is.NOTE),
     "run.annotated": Traits(f.AnnotationFacts, terms.Annotation, Is.NOTE, Is.IN_A_KNOWN_RUN),
     "rework.reattributed": Traits(f.CorrectionFacts, terms.Correction, Is.NOTE, Is.IN_A_KNOWN_RUN),
+    "exception.raised": Traits(f.ExceptionFacts, None, Is.CONSEQUENCE, upcasters=()),
+    "exception.withdrawn": Traits(f.WithdrawalFacts, None, Is.CONSEQUENCE, upcasters=()),
+    "exception.waived": Traits(f.WaiverFacts, terms.Waiver, Is.IN_A_KNOWN_RUN, upcasters=()),
     "text.redacted": Traits(f.RedactionFacts, terms.Redaction, Is.IN_A_KNOWN_RUN),
 }
 
@@ -87,7 +94,8 @@ def is_answer(event: AnyEvent) -> TypeGuard[Answer]:
 
 
 def is_outcome(event: AnyEvent) -> TypeGuard[Outcome]:
-    return event.type in OUTCOMES
+    """An approval that still needs others is none."""
+    return event.type in OUTCOMES and "status" in event.facts
 
 
 def command_behind(event: AnyEvent) -> AnyCommand:

@@ -6,13 +6,17 @@ from ledger.protocol.events.facts import Json
 
 Upcaster = Callable[[Json], Json]
 
-OPTIONS_OFF = {
-    "require_human": False,
-    "revisions": False,
-    "vetoes": None,
-    "stop_early": False,
-    "scorecard": None,
-    "spot_check": 0.0,
+# The fields that a policy gained with each version of `run.opened`, and the values at which they change nothing.
+OPTIONS_OFF: dict[int, Json] = {
+    2: {
+        "require_human": False,
+        "revisions": False,
+        "vetoes": None,
+        "stop_early": False,
+        "scorecard": None,
+        "spot_check": 0.0,
+    },
+    3: {"panel": None, "approvals": 1, "approvers": None, "self_approval": False, "base": None},
 }
 
 
@@ -21,9 +25,13 @@ def same_facts(facts: Json) -> Json:
     return facts
 
 
-def with_options_off(run: Json) -> Json:
-    """`run.opened` 1 to 2. The options that it did not know stay off, whatever their defaults become."""
-    return run | {"policy": OPTIONS_OFF | run["policy"]} if isinstance(run.get("policy"), dict) else run
+def with_options_off(version: int) -> Upcaster:
+    """For `run.opened`. The options that came with this version stay off, whatever their defaults become."""
+
+    def upcast(run: Json) -> Json:
+        return run | {"policy": OPTIONS_OFF[version] | run["policy"]} if isinstance(run.get("policy"), dict) else run
+
+    return upcast
 
 
 def as_the_only_try(error: Json) -> Json:

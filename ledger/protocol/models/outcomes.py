@@ -17,6 +17,7 @@ Reason = Literal[
     "conflicting_review",
     "unresolved_issues",
     "rejected_before",
+    "self_reviewed",
     "approval_required",
     "no_rework_target",
     "budget_exhausted",
@@ -40,7 +41,14 @@ ExceptionKind = Literal[
     "released_unapproved",
     "released_other_artifact",
     "annotated_wrong",
+    "self_approved",
+    "rejected_elsewhere",
 ]
+
+
+def panel_accepted(status: Status, reason: Reason | None) -> bool:
+    """Of a round's close. A policy that wants a person's approval as well does not change what the panel decided."""
+    return status == "accepted" or reason == "approval_required"
 
 
 class AggregatedVerdict(Model):
@@ -65,3 +73,14 @@ class ReworkAttribution(Model):
     introduced_by_agent_id: str | None = None
     detected_by_agent_id: str | None = None
     evidence: tuple[str, ...] = ()
+
+
+class RunException(Model):
+    """One way in which a run was accepted, or shipped, without clean approval."""
+
+    id: str
+    kind: ExceptionKind
+    round: int
+    detail: str
+    blocks: bool  # a release. It is false once it is waived.
+    waived_by: tuple[str, ...] = ()

@@ -27,6 +27,8 @@ from ledger.protocol.model import Model
 from ledger.protocol.models.categories import ReworkCategory
 from ledger.protocol.models.keywords import KEYWORD_SETS, LATEST
 from ledger.protocol.models.scorecard import Scorecard
+from ledger.protocol.models.terms import Panel
+from ledger.protocol.spelling import looks
 
 Method = Literal["majority", "weighted", "unanimous", "learned"]
 _Keywords = Annotated[str | dict[ReworkCategory, Many[Id]], Spelling.AS_IS]
@@ -54,6 +56,11 @@ class Policy(Model):
     stop_early: Flag = False
     scorecard: Given[Scorecard | None, Mapping[str, Any]] = NO_VALUE
     spot_check: Confidence = 0.0
+    panel: Panel | None = None
+    approvals: Annotated[Count, Field(ge=1)] = 1
+    approvers: Many[Id] | None = None
+    self_approval: Flag = False
+    base: Id | None = None
 
     @field_validator("deadline", mode="before")
     @classmethod
@@ -78,6 +85,14 @@ class Policy(Model):
             raise ValueError("the method learned needs a scorecard, which `review-ledger calibrate` makes")
         return self
 
+    @model_validator(mode="after")
+    def _has_enough_approvers(self) -> Self:
+        if self.approvers is not None and len(set(map(looks, self.approvers))) < self.approvals:
+            raise ValueError(
+                f"approvals is {self.approvals}, and approvers names fewer people. Name more, or ask fewer"
+            )
+        return self
+
     @property
     def card(self) -> Scorecard | None:
         """The scorecard, if it decides."""
@@ -91,6 +106,9 @@ class Policy(Model):
     def holds_veto(self, reviewer: str) -> bool:
         return self.vetoes is None or reviewer in self.vetoes
 
+    def is_approver(self, person: str) -> bool:
+        return self.approvers is None or looks(person) in map(looks, self.approvers)
+
     def require_method_fits(self) -> None:
         if self.weights and self.method != "weighted":
             raise InvalidInput(
@@ -101,7 +119,7 @@ class Policy(Model):
             raise InvalidInput(f"The policy has a scorecard, which the method {self.method} does not use. Take it out.")
 
     def reviewers_named(self) -> tuple[str, ...]:
-        return *self.weights, *(self.vetoes or ())
+        return *self.weights, *(self.vetoes or ()), *(self.panel or ())
 
 
 DEFAULT_POLICY = Policy()

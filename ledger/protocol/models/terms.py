@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ledger.protocol.fields import (
     ById,
     Choice,
     Count,
+    ExceptionId,
     FilledProse,
     FilledText,
     Flag,
@@ -44,17 +45,21 @@ class RunTerms(Model):
     trace_id: Id | None = None
 
 
+def _one_seat_each(panel: Sequence[str]) -> Sequence[str]:
+    if len(set(panel)) < len(panel):
+        raise ValueError(f"the panel {quoted(panel)} names a reviewer twice. Give each one seat")
+    return panel
+
+
+Panel = Annotated[Many[Id], Field(min_length=1), AfterValidator(_one_seat_each)]
+
+
 class RoundTerms(Model):
     artifact: Id | None = None
-    panel: Annotated[Many[Id], Field(min_length=1)] | None = None
+    panel: Panel | None = None
     tasks: _Tasks = Field(default_factory=dict)
+    authors: Many[Id] = ()
     content: Prose = ""
-
-    @model_validator(mode="after")
-    def _one_seat_each(self) -> Self:
-        if self.panel and len(set(self.panel)) < len(self.panel):
-            raise ValueError(f"the panel {quoted(self.panel)} names a reviewer twice. Give each one seat")
-        return self
 
 
 class ReviewError(Model):
@@ -107,6 +112,12 @@ class Correction(Model):
     root_cause: Choice[ReworkCategory]
     source_task_id: Id | None = None
     introduced_by_agent_id: Id | None = None
+    by: Id
+    reason: FilledProse
+
+
+class Waiver(Model):
+    exception_id: ExceptionId
     by: Id
     reason: FilledProse
 

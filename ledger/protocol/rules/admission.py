@@ -39,7 +39,8 @@ def decide_with_openings(state: RunState, command: AnyCommand) -> list[AnyEvent]
     if first := _what_comes_first(state, command):
         state = state.scratch()
         for earlier in first:
-            for event in decide(state, commands.timed(command.facts.get("occurred_at"), earlier)):
+            commands.sent_by(command.facts.get("sender"), commands.timed(command.facts.get("occurred_at"), earlier))
+            for event in decide(state, earlier):
                 events.append(event)
                 evolve(state, event)
     if command.type == "review.submitted" and "issues" in command.facts and "issue_ids" not in command.facts:
@@ -116,8 +117,8 @@ def _in_round(command: AnyCommand, round: int) -> AnyCommand:
 def _completed_opening(state: RunState, command: OpenRound) -> OpenRound:
     facts = command.facts.copy()
     earlier = state.rounds[: facts["round"] - 1]
-    if "panel" not in facts and earlier and earlier[-1].panel:
-        facts["panel"] = list(earlier[-1].panel)
+    if "panel" not in facts and (panel := state.policy.panel or (earlier and earlier[-1].panel)):
+        facts["panel"] = list(panel)
     if facts.pop("number_draft", False):
         facts["artifact"] = _draft_name(state, facts["round"], command.prose.get("content", ""))
     return Command(command.type, facts, command.prose)
@@ -137,7 +138,7 @@ def _ambiguous(state: RunState, command: AnyCommand) -> WrongRound:
     latest = state.round + (state.status == "rework")
     by = command.facts.get("reviewer_agent_id") or command.facts.get("by")
     return WrongRound(
-        f"Run {state.run_id!r} {'went back for rework' if state.cycles else 'has several rounds'}, so this "
+        f"Run {state.run_id!r} {'went back for rework' if state.reworks else 'has several rounds'}, so this "
         f"{command.type}{f' by {by!r}' if by else ''} could be for more than one round. Nothing was written. "
         f"Pass round={latest} if it is about the latest artifact, else the earlier round that it is about."
     )

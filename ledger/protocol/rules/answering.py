@@ -1,5 +1,6 @@
 """A check, a review or an error: whether it counts, and whether its round is then complete."""
 
+from ledger.errors import Conflict
 from ledger.protocol.events import kinds
 from ledger.protocol.events.facts import CheckFacts, ErrorFacts, ReviewFacts
 from ledger.protocol.events.kinds import Answer, AnyEvent, event_for
@@ -7,9 +8,9 @@ from ledger.protocol.models.outcomes import UncountedReason
 from ledger.protocol.rules.closing import Closing
 from ledger.protocol.rules.evolve import evolve
 from ledger.protocol.rules.objections import objects
-from ledger.protocol.rules.spelling import looks
 from ledger.protocol.rules.state import RunState
 from ledger.protocol.rules.stopping import is_settled
+from ledger.protocol.spelling import looks
 
 
 def record_check(state: RunState, command: kinds.RecordCheck) -> list[AnyEvent]:
@@ -28,10 +29,26 @@ def submit_review(state: RunState, command: kinds.SubmitReview) -> list[AnyEvent
     _count(review, unless=why_uncounted(state, review))
     if review["counted"]:
         if earlier := state.rounds[-1].votes.get(review["reviewer_agent_id"]):
+            _require_may_replace(state, review, earlier[0])
             review["replaces"] = earlier[0]
     elif state.status == "accepted" and objects(review, state.rules):
         review["contested"] = True
     return [submitted, *_closing_after(state, submitted)]
+
+
+def _require_may_replace(state: RunState, review: ReviewFacts, vote_seq: int) -> None:
+    """A new vote takes back all that its reviewer has said since the old one. A login has no sender, and is trusted."""
+    reviewer, sender = review["reviewer_agent_id"], review.get("sender")
+    if not state.rules.senders_own_votes or sender in (None, reviewer):
+        return
+    for word in state.rounds[-1].words:
+        is_taken_back = word.seq >= vote_seq and word.speaker == ("review.submitted", reviewer)
+        if is_taken_back and word.objects and word.answer.facts.get("sender") != sender:
+            raise Conflict(
+                f"{reviewer!r} objected in round {review['round']} of run {state.run_id!r}, and {sender!r} did not "
+                f"send that objection, so it cannot supersede it. Nothing was written. {reviewer!r} can, with a token "
+                "of their own."
+            )
 
 
 def record_review_error(state: RunState, command: kinds.RecordError) -> list[AnyEvent]:

@@ -16,8 +16,8 @@ from ledger.protocol.models.reviews import ReviewDecision
 from ledger.protocol.models.scorecard import Scorecard
 from ledger.protocol.rules.methods import CARRIES, Result, Side, result_of, score_of, strength
 from ledger.protocol.rules.objections import has_blocking_issue, is_veto, objects, targets_of
-from ledger.protocol.rules.spelling import require_one_spelling
-from ledger.protocol.versions import RULES, RULES_VERSION, Rules
+from ledger.protocol.spelling import require_one_spelling
+from ledger.protocol.versions import LATEST_RULES, Rules
 
 _NAMED = 3  # reviewers, in the sentence on a score
 
@@ -151,5 +151,5 @@ def aggregate_reviews(decisions: Iterable[ReviewDecision], method: Method = "maj
         raise InvalidInput(f"A verdict needs at least two distinct reviewers, and there are {len(reviewers)}.")
     require_one_spelling(reviewers, {})
     reviews = [split_review(decision, {})[0] for decision in decisions]
-    vote = Tally(reviews, Policy(method=method), RULES[RULES_VERSION]).verdict()
+    vote = Tally(reviews, Policy(method=method), LATEST_RULES).verdict()
     return joined(AggregatedVerdict, vote, {"decisions": decisions})

@@ -7,6 +7,8 @@ from ledger.protocol.events.facts import ClosingFacts, present
 from ledger.protocol.events.kinds import AnyEvent, Disagreed, Event, RoundClosed
 from ledger.protocol.models.outcomes import Reason, Status
 from ledger.protocol.rules.arbitration import Tally
+from ledger.protocol.rules.authorship import self_reviewed
+from ledger.protocol.rules.last_words import unheard
 from ledger.protocol.rules.objections import objects, rejects, targets_of
 from ledger.protocol.rules.rework import rework_after_vote, usable_targets
 from ledger.protocol.rules.state import Round, RunState
@@ -24,9 +26,11 @@ class Closing:
         self.failed_checks = round.failed_checks()
         self._failed_criteria = list(dict.fromkeys(check.facts["criterion"] for check in self.failed_checks))
         self._missing_checks = state.missing_checks()
-        self._missing = [seat for seat in round.panel if seat not in round.votes and seat not in skipped]
-        self._resolved = state.issues.resolved_by(ballots, round.number, state.policy)
-        self._open_blocking = set(state.issues.blocking(state.policy)).difference(self._resolved)
+        self._absent_vetoes = state.absent_vetoes(round)
+        absent = [seat for seat in round.panel if seat not in round.votes and seat not in skipped]
+        self._missing = list(dict.fromkeys(absent + self._absent_vetoes))
+        self._resolved = state.issues.resolved_by(ballots, round.number)
+        self._open_blocking = state.issues.blocking_without(self._resolved)
 
     def targets(self) -> list[str]:
         named = [task for check in self.failed_checks for task in check.facts.get("affected_tasks", ())]
@@ -51,8 +55,15 @@ class Closing:
         if (doubt := self._doubt_or_rejection()) != "rejected":
             return "human_review" if doubt else "accepted", doubt, None
         criteria = {criterion for vote in self._ballots for criterion in vote.get("failed_criteria", ())}
-        blockers = len(self._failed_criteria) + len(self._open_blocking) + len(criteria)
-        return *_after_rejection(self._state, self.targets(), blockers), blockers
+        blockers = len(self._failed_criteria) + self._open_blocking + len(criteria)
+        return *_after_rejection(self._state, self.targets(), blockers, self._only_checks_failed()), blockers
+
+    def _only_checks_failed(self) -> bool:
+        """Where any push is a round, a broken build or a flaky test is no reason to give up on the work."""
+        state = self._state
+        if not (self.failed_checks and state.policy.revisions and state.rules.retries_rounds):
+            return False
+        return not self._round.objectors and not any(objects(vote, state.rules) for vote in self._ballots)
 
     def events(self) -> list[AnyEvent]:
         state, round = self._state, self._round
@@ -71,6 +82,8 @@ class Closing:
             resolved_issue_ids=self._resolved,
             blockers=blockers,
         )
+        if self._only_checks_failed():
+            closing["only_checks"] = True
         if status == "accepted" and round.ignored_objection:
             closing["contested"] = True
         if status == "accepted":
@@ -92,26 +105,23 @@ class Closing:
     def doubt(self) -> Reason | None:
         """Why a vote that would accept still needs a person."""
         state, round = self._state, self._round
-        if self._missing and state.policy.require_full_panel:
+        if self._absent_vetoes or (self._missing and state.policy.require_full_panel):
             return "panel_incomplete"
         if round.objectors or self.tally.conflicted:
             return "conflicting_review"
         if self._open_blocking:
             return "unresolved_issues"
-        if round.artifact and any(
-            earlier.artifact == round.artifact and _rejected(state, earlier) for earlier in state.rounds[:-1]
-        ):
+        if round.artifact and _was_rejected_before(state, round.artifact):
             return "rejected_before"
+        if state.rules.authors_cannot_accept and not state.policy.self_approval and self_reviewed(state, round):
+            return "self_reviewed"
         return "approval_required" if state.policy.require_human else None
 
 
-def unheard(state: RunState) -> list[str]:
-    """The reviewers whose last word, in an earlier round, objects; and the checks that a later round lacks."""
-    if len(state.rounds) < 2 or not state.rules.names_the_unheard:
-        return []
-    last_words = {reviewer: word for round in state.rounds[:-1] for reviewer, word in round.last_words.items()}
-    objectors = (reviewer for reviewer, word in last_words.items() if objects(word.facts, state.rules))
-    return [reviewer for reviewer in objectors if reviewer not in state.rounds[-1].votes] + state.missing_checks()
+def _was_rejected_before(state: RunState, artifact: str) -> bool:
+    if state.rules.remembers_objections:
+        return any(round.disputed and round.disputes(artifact) for round in state.rounds[:-1])
+    return any(round.artifact == artifact and _rejected(state, round) for round in state.rounds[:-1])
 
 
 def _rejected(state: RunState, round: Round) -> bool:
@@ -124,15 +134,22 @@ def _rejected(state: RunState, round: Round) -> bool:
     return any(map(rejects, ballots))
 
 
-def _after_rejection(state: RunState, targets: list[str], blockers: int) -> tuple[Status, Reason | None]:
+def _after_rejection(
+    state: RunState, targets: list[str], blockers: int, only_checks: bool
+) -> tuple[Status, Reason | None]:
     policy = state.policy
     if not targets:
         return "human_review", "no_rework_target"
+    if only_checks:
+        return "rework", None
     if state.cycles >= policy.max_review_cycles:
         return policy.on_exhausted, "budget_exhausted"
     # Nothing was meant to improve between a round and its repetition.
-    repeated = {round.opening.facts.get("repeats") for round in state.rounds}
-    earlier = [round for round in state.rounds[:-1] if round.number not in repeated]
+    rounds = state.rounds[state.budget_from :]
+    repeated = {round.opening.facts.get("repeats") or round.opening.facts.get("retries") for round in rounds}
+    earlier = [
+        round for round in rounds[:-1] if round.number not in repeated and "only_checks" not in (round.closing or ())
+    ]
     unchanged = state.artifact and any(round.artifact == state.artifact for round in earlier)
     if unchanged or _rounds_without_a_new_low(earlier, blockers) >= policy.patience:
         return policy.on_exhausted, "no_improvement"

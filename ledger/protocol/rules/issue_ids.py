@@ -1,5 +1,6 @@
 """Which issue a review means: giving each an id, and reading the ids that reviewers give."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -73,6 +74,9 @@ class NumberedIds:
         own, every = self._called(given, reviewer)
         choices = own or every
         return given if given in own else choices[0] if len(choices) == 1 else None
+
+    def is_shared(self, issue_id: str) -> bool:
+        return False
 
     def _candidates(self, reviewer: str, issue: IssueFacts, statement: _Statement, exactly: bool) -> Iterator[str]:
         if "id" in issue:
@@ -155,9 +159,14 @@ class DigestIds:
     by_subject: dict[tuple[str, str], str] = field(default_factory=dict)
     first_rounds: dict[str, int] = field(default_factory=dict)
     renamed: dict[tuple[str, str], str] = field(default_factory=dict)  # by the id that was given, and by whom
+    stated_as: dict[str, tuple[str, ...] | None] = field(default_factory=dict)  # by whom and about what, if alike
 
     def copy(self) -> Self:
-        return type(self)(self.by_subject.copy(), self.first_rounds.copy(), self.renamed.copy())
+        return type(self)(self.by_subject.copy(), self.first_rounds.copy(), self.renamed.copy(), self.stated_as.copy())
+
+    def is_shared(self, issue_id: str) -> bool:
+        """Whether it may stand for several issues. Resolving it then shows nothing about any one of them."""
+        return self.stated_as[issue_id] is None
 
     def meant(self, given: str, reviewer: str) -> str:
         return self.renamed.get((given, reviewer), given)
@@ -177,6 +186,11 @@ class DigestIds:
         return ids
 
     def note(self, review: ReviewFacts, prose: Prose) -> None:
+        uses = Counter(review["issue_ids"])
+        for issue_id, issue in zip(review["issue_ids"], review["issues"], strict=True):
+            about = review["reviewer_agent_id"], issue["criterion"], issue.get("subject_digest", "")
+            is_alike = self.stated_as.get(issue_id, about) == about and uses[issue_id] == 1
+            self.stated_as[issue_id] = about if is_alike else None
         if not review["counted"]:
             return
         for issue_id, issue, (key, _) in zip(

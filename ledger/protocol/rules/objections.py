@@ -19,6 +19,15 @@ def objects(review: ReviewFacts, rules: Rules) -> bool:
     return rejects(review) or (rules.passes_can_object and not RESERVATIONS.isdisjoint(review))
 
 
+def is_only_issues(review: ReviewFacts) -> bool:
+    """Whether resolving its blocking issues would leave nothing of its objection."""
+    tasks = {issue.get("task_id") for issue in review.get("issues", ()) if issue["blocking"]}
+    if not tasks or not RESERVATIONS.isdisjoint(review):
+        return False
+    # A fail that names a task, to which none of its issues can belong, is a veto of its own.
+    return review["verdict"] == "pass" or None in tasks or tasks.issuperset(review.get("affected_tasks", ()))
+
+
 def has_blocking_issue(review: ReviewFacts) -> bool:
     return "issues" in review and any(issue["blocking"] for issue in review["issues"])
 

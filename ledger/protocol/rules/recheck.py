@@ -1,11 +1,12 @@
 """From a recorded input back to its command, through the checks that a live one goes through."""
 
+import math
 from typing import Any
 
 from ledger.errors import InvalidInput
 from ledger.protocol import commands, limits, times
 from ledger.protocol.events.codec import joined, joined_review
-from ledger.protocol.events.facts import Json
+from ledger.protocol.events.facts import Json, RunFacts
 from ledger.protocol.events.kinds import AnyCommand, AnyEvent, ReviewSubmitted, RunOpened, SubmitReview, untyped
 from ledger.protocol.events.traits import TRAITS, command_behind
 from ledger.protocol.fields import Spelling, Trait, check_id, quoted
@@ -16,6 +17,8 @@ from ledger.protocol.versions import Rules
 def rechecked(event: AnyEvent, erased: bool, rules: Rules) -> AnyCommand:
     """What the library makes of the same values. A key that it would not have written is missing from the result."""
     command = _without_time(event, erased, rules)
+    if "sender" in event.facts:
+        commands.sent_by(check_id("sender", event.facts["sender"]), command)
     if "occurred_at" in event.facts and "occurred_at" in TRAITS[event.type].given:
         return commands.at(times.from_fact(event.facts["occurred_at"]), command)
     return command
@@ -34,6 +37,8 @@ def _without_time(event: AnyEvent, erased: bool, rules: Rules) -> AnyCommand:
             raise InvalidInput("round is missing.")
         if "imported" in facts:
             command.facts["imported"] = True
+    if command.type == "run.released" and "merged" in facts:
+        command.facts["merged"] = True
     if event.type == "run.opened":
         untyped(command.facts).update(_terms(event))
     if erased:
@@ -52,7 +57,12 @@ def _terms(opened: RunOpened) -> Json:
     policy = opened.facts["policy"]
     if "method" not in policy or "min_reviewers" not in policy:
         raise InvalidInput("Its policy is not whole.")
-    return {"policy": policy, "rules_version": opened.facts["rules_version"]}
+    return {"policy": policy, "rules_version": opened.facts["rules_version"], "draw": recorded_draw(opened.facts)}
+
+
+def recorded_draw(run: RunFacts) -> float:
+    """The draw is not stored, only what came of it. This one gives that again, if any could have."""
+    return 0.0 if "spot_check" in run else math.nextafter(1, 0)
 
 
 def _objects(value: Any) -> bool:

@@ -4,7 +4,7 @@ from itertools import product
 
 import orjson
 
-from ledger.protocol.events.facts import Json
+from ledger.protocol.events.facts import Json, ReleaseFacts, RulingFacts
 from ledger.protocol.events.kinds import AnyCommand, AnyEvent, OpenRound, OpenRun, ReviewSubmitted, untyped
 from ledger.protocol.events.traits import NOTES, ONCE, TRAITS, command_behind
 from ledger.protocol.fields import Trait
@@ -12,15 +12,21 @@ from ledger.protocol.model import fields_with
 from ledger.protocol.models.policy import recorded_policy
 from ledger.protocol.models.reviews import ReviewDecision
 from ledger.protocol.rules.objections import is_veto, objects
+from ledger.protocol.rules.releases import judged
 from ledger.protocol.rules.state import RunState
+from ledger.protocol.spelling import looks
 from ledger.protocol.times import may_be_same
 
-_APART = fields_with(Trait.USAGE, ReviewDecision) | {"score", "occurred_at"}
+_APART = fields_with(Trait.USAGE, ReviewDecision) | {"score", "occurred_at", "sender"}
 _ANY_TIME = ""
 
 
 def original_of(state: RunState, command: AnyCommand) -> AnyEvent | None:
     """The recorded event that this command repeats."""
+    if command.type == "exception.waived":
+        return state.waivers.get(command.facts["exception_id"], {}).get(looks(command.facts["by"]))
+    if command.type == "human.decided" and (approval := _own_approval(state, command.facts)):
+        return approval
     if command.type == "human.decided" and (state.status, state.round) == ("human_review", command.facts["round"]):
         return None  # Any decision ends the wait, so the run has come back since the last one.
     if command.type in ONCE:
@@ -36,6 +42,14 @@ def original_of(state: RunState, command: AnyCommand) -> AnyEvent | None:
     if command.type in NOTES:
         return _same_as_latest(state, command)
     return None
+
+
+def _own_approval(state: RunState, ruling: RulingFacts) -> AnyEvent | None:
+    """A person accepts a round once, in whatever words."""
+    if ruling["decision"] != "accept" or ruling["round"] > len(state.rounds):
+        return None
+    earlier = state.rounds[ruling["round"] - 1].approvals.get(looks(ruling["by"]))
+    return earlier[1] if earlier else None
 
 
 def fingerprint(part: object) -> bytes:
@@ -85,7 +99,7 @@ def _without(facts: object, keys: frozenset[str]) -> Json:
 
 def _same_terms(state: RunState, command: AnyCommand, seq: int, ignoring: tuple[str, ...] = ()) -> AnyEvent | None:
     event = state.history[seq - 1]
-    skipped = TRAITS[event.type].derived.union(ignoring, ["occurred_at"])
+    skipped = TRAITS[event.type].derived.union(ignoring, ["occurred_at", "sender"])
     if not may_be_same(event.facts.get("occurred_at"), command.facts.get("occurred_at")):
         return None
     same_prose = seq < state.redacted_at or event.prose == command.prose
@@ -101,7 +115,7 @@ def is_recorded(state: RunState, note: AnyCommand, through: int) -> bool:
 def _same_run(state: RunState, command: OpenRun) -> AnyEvent | None:
     # Parsed, since a policy that was stored by another release has other keys.
     same_policy = recorded_policy(command.facts["policy"]) == state.policy
-    return _same_terms(state, command, 1, ("policy", "trace_id", "rules_version")) if same_policy else None
+    return _same_terms(state, command, 1, ("policy", "trace_id", "rules_version", "draw")) if same_policy else None
 
 
 def _same_round(state: RunState, command: OpenRound) -> AnyEvent | None:
@@ -132,10 +146,17 @@ def _same_as_latest(state: RunState, command: AnyCommand) -> AnyEvent | None:
         event = state.history[seq - 1]
         if event.type != command.type or event.facts.get("target_task_id") != target:
             continue
-        revised_since = event.facts.get("approved") and state.status != "accepted"
-        if event.facts.get("round") == round or revised_since:
-            # What shipped before acceptance may ship again after it, and that is news.
-            newly_approved = event.facts.get("approved") is False and state.status == "accepted"
-            nothing_to_compare = command.prose and seq < state.redacted_at
-            return None if newly_approved or nothing_to_compare else _same_terms(state, command, seq)
+        if event.type == "run.released" and command.type == "run.released" and state.rules.releases_find_their_round:
+            is_news = _approving(event.facts) != _approving(judged(state, command).facts)
+        elif event.facts.get("round") == round or (event.facts.get("approved") and state.status != "accepted"):
+            # What shipped before acceptance may ship again after it.
+            is_news = event.facts.get("approved") is False and state.status == "accepted"
+        else:
+            continue
+        nothing_to_compare = command.prose and seq < state.redacted_at
+        return None if is_news or nothing_to_compare else _same_terms(state, command, seq)
     return None
+
+
+def _approving(release: ReleaseFacts) -> int | None:
+    return release["round"] if release["approved"] else None

@@ -10,9 +10,9 @@ from ledger.protocol.rules.closing import Closing
 from ledger.protocol.rules.state import RunState
 
 
-def is_spot_check(run_id: str, share: float) -> bool:
-    """By a hash, so that nobody chooses."""
-    return share > 0 and int.from_bytes(sha256(run_id.encode()).digest()[:6]) < share * 2**48
+def draw_by_id(run_id: str) -> float:
+    """A number from 0 to 1, by which rules 2 picks its spot checks."""
+    return int.from_bytes(sha256(run_id.encode()).digest()[:6]) / 2**48
 
 
 def _must_be_heard(policy: Policy, seat: str) -> bool:

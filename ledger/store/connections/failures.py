@@ -12,6 +12,7 @@ from ledger.errors import (
     InvalidInput,
     LedgerError,
     NotPermitted,
+    SchemaError,
     Unavailable,
     UnreadableRecord,
 )
@@ -101,6 +102,8 @@ def translated(error: BaseException) -> LedgerError:
         return InvalidInput(message)
     if state == "LG003":
         return UnreadableRecord(f"The record is damaged: {message}. Run `review-ledger verify`.")
+    if state == "LG004":
+        return SchemaError(message)
     if state == "42501":
         return NotPermitted(
             f"The database refused: {message}. Writing takes the role ledger_writer, querying and verifying "

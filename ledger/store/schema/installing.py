@@ -27,7 +27,7 @@ def run(connection: Connection, sql: str) -> Any:
 
 def run_many(connection: Connection, script: str) -> None:
     """An index goes by itself, since Citus hands its workers the whole text that it came in."""
-    for part in re.split(r"^(CREATE INDEX [^;]*;)", script, flags=re.MULTILINE):
+    for part in re.split(r"^(CREATE (?:UNIQUE )?INDEX [^;]*;)", script, flags=re.MULTILINE):
         run(connection, part)
 
 
@@ -54,6 +54,8 @@ def _shape_in_file(connection: Connection, projection: Projection) -> _Shape:
 
 def install_projections(connection: Connection, distribute: Callable[[Connection], object] | None) -> Installed:
     """Columns at the end of a table are added at once. For any other change, the table is made anew."""
+    names = [file.name for file in installables()]
+    connection.exec_driver_sql("DELETE FROM ledger_private.projection_files WHERE name <> ALL (%s)", (names,))
     digests = dict(run(connection, "SELECT name, digest FROM ledger_private.projection_files").all())
     changed = {file.name for file in installables() if digests.get(file.name) != file.digest}
     extended: dict[str, list[tuple[str, str]]] = {}
@@ -85,6 +87,8 @@ def install_projections(connection: Connection, distribute: Callable[[Connection
                 run_many(connection, file.sql)
             if file.name in changed:
                 _note(connection, file, filled=empty or file.name in recreated or file.name not in rebuilt_tables())
+        if _is_unfilled(connection):
+            _stand_in_for_public_views(connection, "WHERE ledger_private.refuse_unfilled()")
     _check_shapes(connection)
     return Installed(bool(changed or recreated), recreated)
 
@@ -97,12 +101,31 @@ def _note(connection: Connection, file: Projection, filled: bool) -> None:
     )
 
 
-def _drop_tables(connection: Connection, tables: Sequence[str]) -> None:
+def _is_unfilled(connection: Connection) -> bool:
+    return bool(run(connection, "SELECT 1 FROM ledger_private.projection_files WHERE NOT filled").all())
+
+
+def reopen_views(connection: Connection, filled: Sequence[str]) -> None:
+    """Once the files with these digests are filled."""
+    run(connection, "LOCK ledger.events IN SHARE MODE")
+    connection.exec_driver_sql(
+        "UPDATE ledger_private.projection_files SET filled = true WHERE digest = ANY (%s)", (list(filled),)
+    )
+    if not _is_unfilled(connection):
+        for file in projections():
+            run_many(connection, file.sql)
+
+
+def _stand_in_for_public_views(connection: Connection, condition: str = "") -> None:
     """Users' views and grants hang on the public views. So those stay, emptied of all but their columns."""
     for view in (view for file in projections() for view in file.public_views):
         if columns := _shape(connection, view).columns:
             nulls = ", ".join(f"NULL::{kind} AS {name}" for name, kind in columns)
-            run(connection, f"CREATE OR REPLACE VIEW {view} AS SELECT {nulls}")
+            run(connection, f"CREATE OR REPLACE VIEW {view} AS SELECT {nulls} {condition}")
+
+
+def _drop_tables(connection: Connection, tables: Sequence[str]) -> None:
+    _stand_in_for_public_views(connection)
     private = (
         "SELECT oid::regclass::text FROM pg_class WHERE relnamespace = 'ledger_private'::regnamespace AND relkind = 'v'"
     )

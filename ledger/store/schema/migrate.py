@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from sqlalchemy import Connection, NullPool, create_engine
 
@@ -15,11 +16,13 @@ from ledger.store.connections.retries import retrying
 from ledger.store.connections.urls import connection_parameters
 from ledger.store.schema import citus as sharding
 from ledger.store.schema.fill_functions import installables
-from ledger.store.schema.installing import fill_recreated, install_projections, run, run_many
+from ledger.store.schema.installing import fill_recreated, install_projections, reopen_views, run, run_many
 from ledger.store.schema.privileges import our_objects, set_privileges
 from ledger.store.schema.projections import ROOT
 from ledger.store.schema.rebuild import rebuild
 from ledger.store.schema.version import OLDEST_CLIENT, SCHEMA_VERSION, wrong_schema
+
+T = TypeVar("T")
 
 _MIGRATION_LOCK = 0x7265_7669_6577  # "review"
 _NAME_THE_LEDGER = (  # so that a checkpoint can say which one it is of
@@ -72,6 +75,12 @@ def is_current(url: str) -> bool:
 def migrate_with(
     url: str, run_revisions: Callable[[Connection], None], citus: bool = False, look_only: bool = False
 ) -> Migrated:
+    migrated = _in_a_transaction(url, lambda connection: _migrate(connection, run_revisions, citus, look_only))
+    return migrated if look_only or not _fill_changed_projections(url) else replace(migrated, changed=True)
+
+
+def _in_a_transaction(url: str, work: Callable[[Connection], T]) -> T:
+    """So a migration that is killed leaves the schema as it was. The work commits."""
     engine = create_engine(
         "postgresql+psycopg://",
         connect_args=connection_parameters(url) | {"prepare_threshold": None},
@@ -80,8 +89,7 @@ def migrate_with(
         use_native_hstore=False,
     )
 
-    def once() -> Migrated:
-        """In one transaction, so a migration that is killed leaves the schema as it was."""
+    def once() -> T:
         try:
             connection = engine.connect()
         except DRIVER_ERRORS as error:
@@ -89,23 +97,26 @@ def migrate_with(
             raise (Unavailable(failure.cause) if isinstance(failure, Unavailable) else failure) from None
         try:
             with connection:
-                return _migrate(connection, run_revisions, citus, look_only)
+                _take_the_lock(connection)
+                return work(connection)
         except DRIVER_ERRORS as error:
             failure = translated(error)
             raise (Unavailable(failure.cause) if isinstance(failure, Disconnected) else failure) from None
 
     # Writers queue behind each try, so the pauses between them are long.
-    migrated = retrying(once, _PATIENCE, lambda seconds: time.sleep(4 * seconds))
-    return migrated if look_only or not _fill_changed_projections(url) else replace(migrated, changed=True)
+    return retrying(once, _PATIENCE, lambda seconds: time.sleep(4 * seconds))
+
+
+def _take_the_lock(connection: Connection) -> None:
+    run(connection, "SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL standard_conforming_strings = on")
+    run(connection, "SET LOCAL lock_timeout = '10min'")
+    # Writers queue behind our locks, so we give way to a long reader after a second, and try again.
+    run(connection, f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK}); SET LOCAL lock_timeout = '1s'")
 
 
 def _migrate(
     connection: Connection, run_revisions: Callable[[Connection], None], citus: bool, look_only: bool
 ) -> Migrated:
-    run(connection, "SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL standard_conforming_strings = on")
-    run(connection, "SET LOCAL lock_timeout = '10min'")
-    # Writers queue behind our locks, so we give way to a long reader after a second, and try again.
-    run(connection, f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK}); SET LOCAL lock_timeout = '1s'")
     before = _installed_version(connection)
     distributed = sharding.prepare(connection, citus)
     earlier_objects = our_objects(connection)
@@ -131,11 +142,17 @@ def _fill_changed_projections(url: str) -> bool:
         unfilled: dict[str, str] = dict(
             database.rows("SELECT name, digest FROM ledger_private.projection_files WHERE NOT filled")
         )
-        if unfilled:
-            rebuild(database, only=list(unfilled))
-            filled = "UPDATE ledger_private.projection_files SET filled = true WHERE digest = ANY ($1)"
-            database.rows(filled, [list(unfilled.values())])
-    return bool(unfilled)
+        if not unfilled:
+            return False
+        rebuild(database, only=list(unfilled))
+
+    def reopen(connection: Connection) -> None:
+        sharding.prepare(connection, wanted=False)
+        reopen_views(connection, list(unfilled.values()))
+        connection.commit()
+
+    _in_a_transaction(url, reopen)
+    return True
 
 
 def _installed_version(connection: Connection) -> str | None:

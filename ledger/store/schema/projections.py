@@ -38,6 +38,10 @@ class Projection(NamedTuple):
         raise SchemaError(f"projections/{self.name}.sql needs CREATE TABLE IF NOT EXISTS ledger_private.{self.name}.")
 
     @property
+    def key(self) -> str:
+        return str(re.findall(r"PRIMARY KEY \((.*?)\)", self.columns)[0])
+
+    @property
     def digest(self) -> str:
         return sha256(self.sql.encode()).hexdigest()
 
@@ -59,3 +63,7 @@ def tables() -> dict[str, frozenset[str]]:
 def rebuilt_tables() -> list[str]:
     """Every table that the events give. The work list comes last, since its source reads the others."""
     return [*tables(), "undecided"]
+
+
+def key_of(table: str) -> str:
+    return next(file.key for file in projections() if file.name == table)

@@ -10,7 +10,8 @@ from ledger.store.connections.database import Database
 from ledger.store.connections.failures import BadData, DuplicateKey, Interrupted
 from ledger.store.connections.session import Session
 from ledger.store.ranges import IN_RANGE, Progress, RunRange, no_progress, run_ranges
-from ledger.store.schema.projections import rebuilt_tables, tables
+from ledger.store.schema import implied_events
+from ledger.store.schema.projections import key_of, rebuilt_tables, tables
 
 _RANGE_EVENTS = 10_000
 _WORKERS = 2
@@ -23,23 +24,22 @@ class Rebuilt(Result):
 
 
 def _tables_in_use(session: Session, runs: RunRange) -> Iterator[tuple[str, bool]]:
-    """Each table that has rows in the range, or should have; and whether it has. The others need no look."""
+    """Each table that has rows in the range, or may have to; and whether it has. The others need no look."""
     probes = ", ".join(f"EXISTS (SELECT 1 FROM ledger_private.{table} WHERE {IN_RANGE})" for table in rebuilt_tables())
     [(types, *filled)] = session.rows(
         f"SELECT ARRAY(SELECT DISTINCT type FROM ledger.events WHERE {IN_RANGE}), {probes}", runs.params
     )
     for table, has_rows in zip(rebuilt_tables(), filled, strict=True):
-        if has_rows or table == "undecided" or not tables()[table].isdisjoint(types):
+        if has_rows or table in ("undecided", "exceptions") or not tables()[table].isdisjoint(types):
             yield table, has_rows
 
 
 def _differing_runs(session: Session, table: str, runs: RunRange) -> list[str]:
-    key = "run_id" if table == "undecided" else "run_id, seq"
     rows = session.rows(
         f"""
         SELECT DISTINCT run_id
         FROM (SELECT * FROM ledger_private.{table} WHERE {IN_RANGE}) AS held
-        FULL JOIN (SELECT * FROM ledger_private.{table}_source WHERE {IN_RANGE}) AS due USING ({key})
+        FULL JOIN (SELECT * FROM ledger_private.{table}_source WHERE {IN_RANGE}) AS due USING ({key_of(table)})
         WHERE ROW(held.*) IS DISTINCT FROM ROW(due.*)
         """,
         runs.params,
@@ -53,11 +53,12 @@ def stale_projections(session: Session, runs: RunRange) -> list[tuple[str, str]]
     try:
         tables_in_use = _tables_in_use(session, runs)
         stale = [(run_id, table) for table, _ in tables_in_use for run_id in _differing_runs(session, table, runs)]
+        stale += [(run_id, "exceptions") for run_id in implied_events.differing(session, runs)]
     except BadData:
         session.rows("ROLLBACK TO comparing")
     else:
         session.rows("RELEASE comparing")
-        return stale
+        return list(dict.fromkeys(stale))
     # An altered event made a projection's SELECT fail. Halve the range until its run stands alone.
     rows = session.rows(f"SELECT DISTINCT run_id FROM ledger.events WHERE {IN_RANGE} ORDER BY 1", runs.params)
     if len(rows) <= 1:
@@ -68,12 +69,7 @@ def stale_projections(session: Session, runs: RunRange) -> list[tuple[str, str]]
 
 
 def _count(session: Session, statement: str, params: Sequence[object]) -> int:
-    try:
-        return int(
-            session.rows(f"WITH changed AS ({statement} RETURNING 1) SELECT count(*) FROM changed", params)[0][0]
-        )
-    except DuplicateKey:
-        raise Interrupted("another rebuild is repairing the same runs.") from None
+    return int(session.rows(f"WITH changed AS ({statement} RETURNING 1) SELECT count(*) FROM changed", params)[0][0])
 
 
 def _repair(database: Database, names: Sequence[str], runs: RunRange) -> tuple[int, int, int]:
@@ -83,6 +79,8 @@ def _repair(database: Database, names: Sequence[str], runs: RunRange) -> tuple[i
         for table, has_rows in _tables_in_use(session, runs):
             if table not in names:
                 continue
+            if table == "exceptions":
+                implied_events.repair(session, runs)
             where = IN_RANGE
             params: Sequence[object] = runs.params
             if has_rows:
@@ -104,7 +102,13 @@ def rebuild(database: Database, progress: Progress = no_progress, only: Sequence
     removed = added = 0
 
     def repair(runs: RunRange) -> tuple[int, int, int]:
-        return database.retrying(lambda: _repair(database, names, runs))
+        def once() -> tuple[int, int, int]:
+            try:
+                return _repair(database, names, runs)
+            except DuplicateKey:
+                raise Interrupted("another rebuild is repairing the same runs.") from None
+
+        return database.retrying(once)
 
     with ThreadPoolExecutor(_WORKERS) as pool:
         for gone, new, events in map_ahead(pool, repair, run_ranges(database, _RANGE_EVENTS), _WORKERS):

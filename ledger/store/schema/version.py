@@ -2,10 +2,10 @@
 
 from ledger.errors import SchemaError
 
-SCHEMA_VERSION = "0002"
+SCHEMA_VERSION = "0003"
 # The oldest library, by its SCHEMA_VERSION, that can work on this schema.
 # Only a migration that is not additive raises it.
-OLDEST_CLIENT = "0002"
+OLDEST_CLIENT = "0003"
 
 
 def wrong_schema(found: str | None) -> SchemaError:

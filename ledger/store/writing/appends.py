@@ -1,7 +1,8 @@
 """Sending events to the server: for one run, or for many in one statement."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from ledger.errors import LedgerError
@@ -27,6 +28,7 @@ class Append:
     head_hash: bytes
     deadline: int | None
     count: int = 0
+    implied: int = 0  # how many further events the lines hold, which take no place in the run
     lines: bytes = b""
     is_retry: bool = False
     in_doubt: bool = False  # It was sent, and neither a reply nor an error came.
@@ -35,15 +37,18 @@ class Append:
     def after(cls, head: RunState, head_hash: bytes) -> "Append":
         return cls(head.run_id, head.seq, head_hash, head.deadline)
 
-    def of(self, events: Sequence[AnyEvent]) -> "Append":
-        self.count, self.lines = len(events), batch_lines(events)
+    def of(self, events: Sequence[AnyEvent], implied: Mapping[int, Sequence[AnyEvent]]) -> "Append":
+        self.count, self.lines = len(events), batch_lines(events, implied)
+        if implied:
+            self.implied = sum(map(len, implied.values()))
         return self
 
     def stored_among(self, found: Sequence[Record]) -> list[Record]:
         """Its events, if it did commit."""
         ours = [record for record in found if self.head_seq < record.seq <= self.head_seq + self.count]
         stored = "\n".join(part for r in ours for part in (r.type, str(r.version), r.facts, r.prose or ""))
-        return ours if stored.encode() == self.lines else []
+        sent = (event for event in zip(*[iter(self.lines.split(b"\n"))] * 4, strict=True) if event[1] != b"0")
+        return ours if stored.encode() == b"\n".join(chain.from_iterable(sent)) else []
 
 
 # A reply is the new head's hash in hex and then the time in microseconds, or one of these.
@@ -62,7 +67,7 @@ def append_one(session: Session, append: Append, lock_seconds: float | None = No
 def append_many(session: Session, appends: Sequence[Append], lock_seconds: float) -> list[str]:
     """A run that is locked is passed over, as `busy`. Any other wait fails them all after `lock_seconds`."""
     heads = [
-        f"{a.run_id}\n{a.head_seq}\n{a.head_hash.hex()}\n{'' if a.deadline is None else a.deadline}\n{a.count}".encode()
+        f"{a.run_id}\n{a.head_seq}\n{a.head_hash.hex()}\n{a.deadline or ''}\n{a.count + a.implied}".encode()
         for a in appends
     ]
     batch = b"\n".join([b"%d" % len(appends), *heads, *(append.lines for append in appends)])

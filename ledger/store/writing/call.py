@@ -8,11 +8,15 @@ from ledger.protocol import commands
 from ledger.protocol.events.kinds import AnyCommand, AnyEvent, Command, RecordedEvent, typed, untyped
 from ledger.protocol.events.traits import command_behind
 from ledger.protocol.rules.admission import Admitted
+from ledger.protocol.rules.evolve import implied_by
 from ledger.protocol.step import Step
+from ledger.store.connections.failures import DuplicateKey, Locked
 from ledger.store.connections.session import Session
 from ledger.store.records import Record, recorded_event
-from ledger.store.writing.appends import REFUSALS, Append, Send, await_standbys
+from ledger.store.writing.appends import REFUSALS, Append, Send, append_many, await_standbys
 from ledger.store.writing.streams import Stream, admit_to
+
+_BRIEFLY = 0.1  # seconds
 
 
 class _HeadMoved(Exception):
@@ -66,6 +70,16 @@ class Call:
         except _HeadMoved:
             return None
 
+    def attempt_if_free(self, session: Session) -> Step | None:
+        """A loss is left unreported, since it is for whoever runs the run to hear of it."""
+        self._recovered = self._recovered or self._own_among(self._stream.catch_up(session))
+        if self._stream.loss and not self._stream.loss.is_made_good(self._stream.state.history):
+            return None
+        try:
+            return self.attempt(session, lambda append: append_many(session, [append], _BRIEFLY)[0], catch_up=True)
+        except (Locked, DuplicateKey):
+            return None
+
     def _decide(self, session: Session, send: Send, confirmed: bool) -> Step | None:
         stream, command = self._stream, self.command
         if command.type == "deadline.passed" and not stream.is_overdue(session):
@@ -107,7 +121,7 @@ class Call:
         stream = self._stream
         if stream.loss:
             stream.heed_loss(events if stream.loss.is_reported else ())
-        append = Append.after(stream.state, stream.hash).of(events)
+        append = Append.after(stream.state, stream.hash).of(events, implied_by(stream.state, events))
         append.is_retry, self._has_sent = self._has_sent, True
         try:
             reply = send(append)

@@ -69,6 +69,9 @@ class CallersLoop:
 
         return self._on(run_id, work)
 
+    def execute_if_free(self, run_id: str, command: AnyCommand) -> Step | None:
+        return Call(Stream(run_id), command).attempt_if_free(self.session)
+
     def status(self, run_id: str, by_user: bool = True) -> Step:
         return self._on(run_id, partial(read_status, self.session, by_user=by_user))
 

@@ -26,6 +26,7 @@ _MAY_WAIT_AT_THE_SERVER = 2  # for a run's lock. Others pause and try again, so 
 
 class Executor(Protocol):
     def execute(self, run_id: str, command: AnyCommand) -> Step: ...
+    def execute_if_free(self, run_id: str, command: AnyCommand) -> Step | None: ...
     def status(self, run_id: str, by_user: bool = True) -> Step: ...
     @property
     def session(self) -> Session: ...
@@ -101,6 +102,15 @@ class CommandLoop:
                 return step
         finally:
             self._waiting.discard(call)
+
+    def execute_if_free(self, run_id: str, command: AnyCommand) -> Step | None:
+        """None, without waiting, if someone holds the run or it has lost events."""
+
+        def work(stream: Stream) -> Step | None:
+            attempt = partial(Call(stream, command).attempt_if_free, self._one_try)
+            return retrying(attempt, self.session.timeout, self.session.runtime.sleep)
+
+        return self._on(run_id, 0, work)
 
     def status(self, run_id: str, by_user: bool = True) -> Step:
         # The cached state's holder may be waiting for our own caller, so we never wait for it.

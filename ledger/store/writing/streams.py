@@ -1,6 +1,7 @@
 """One run's stream: reading it, and appending to it."""
 
 from collections.abc import Iterable, Sequence
+from random import SystemRandom
 
 import orjson
 
@@ -25,6 +26,7 @@ NOTHING_SEEN: Seen = (None, None)
 _READ = f"SELECT {COLUMNS} FROM ledger.read_run(CAST($1 AS text), CAST($2 AS integer))"
 _LOCK_AND_READ = f"SELECT {COLUMNS} FROM ledger.lock_run(CAST($1 AS text), CAST($2 AS integer))"
 _NOW = "SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS bigint)"
+_DICE = SystemRandom()
 
 
 def read_run(session: Session, run_id: str) -> list[Record]:
@@ -35,7 +37,9 @@ def read_run(session: Session, run_id: str) -> list[Record]:
 
 
 def admit_to(state: RunState, command: AnyCommand) -> Admitted:
-    """`admit`, on a state that was read from the record."""
+    """`admit`, on a state that was read from the record. The rules have no dice, so spot checks are drawn here."""
+    if command.type == "run.opened" and command.facts["policy"]["spot_check"]:
+        command = command._replace(facts={**command.facts, "draw": _DICE.random()})
     try:
         return admit(state, command)
     except InvalidInput:

@@ -1,0 +1,14 @@
+"""Exceptions as events, waivers, and no answer from a projection that is not filled."""
+
+from alembic import op
+
+from ledger.store.schema.migrate import refuse_downgrade, run_script
+
+revision = "0003"
+down_revision = "0002"
+downgrade = refuse_downgrade
+
+
+def upgrade() -> None:
+    for part in ("append", "unfilled", "waiving"):
+        run_script(op.get_bind(), f"migrations/sql/0003_{part}.sql")
