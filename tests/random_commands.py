@@ -1,6 +1,7 @@
 """Seeded sequences of every command, sensible or not."""
 
 from datetime import UTC, datetime, timedelta
+from hashlib import sha256
 from random import Random
 
 from ledger import Check, Policy, ReviewDecision, ReviewIssue
@@ -90,13 +91,13 @@ def random_review(random):
     )
 
 
-def _call(name, *args, **kwargs):
+def call(name, *args, **kwargs):
     return lambda ledger, run_id: getattr(ledger, name)(run_id, *args, **kwargs)
 
 
 def random_opening(random):
     tasks = random.choice([None, {"api": "coder"}, {"api": "coder", "docs": None}, {"api": "a", "docs": "b"}])
-    return _call("open_run", tasks=tasks, policy=random_policy(random), objective=random.choice(TEXTS))
+    return call("open_run", tasks=tasks, policy=random_policy(random), objective=random.choice(TEXTS))
 
 
 def random_command(random, step):
@@ -121,25 +122,25 @@ def random_command(random, step):
     choices = (
         (
             20,
-            _call(
+            call(
                 "submit_review", review, round=round, supersedes=random.random() < 0.2, occurred_at=random.choice(TIMES)
             ),
         ),
-        (20 if step.status == "rework" or not step.artifact else 1, _call("open_round", round or 1, **terms)),
-        (1, _call("open_round", step.round + 1, **terms)),
-        (3, _call("record_check", check, round=round)),
-        (1, _call("record_review_error", random.choice(REVIEWERS), "timed out", round=round)),
-        (3, _call("close_round", round=round)),
+        (20 if step.status == "rework" or not step.artifact else 1, call("open_round", round or 1, **terms)),
+        (1, call("open_round", step.round + 1, **terms)),
+        (3, call("record_check", check, round=round)),
+        (1, call("record_review_error", random.choice(REVIEWERS), "timed out", round=round)),
+        (3, call("close_round", round=round)),
         (
             20 if step.status == "human_review" else 0.2,
-            _call("record_human_decision", decision, targets=targets, round=round, **person),
+            call("record_human_decision", decision, targets=targets, round=round, **person),
         ),
-        (0.5, _call("record_release", random.choice(["v1", "v2"]), occurred_at=random.choice(TIMES))),
-        (0.5, _call("annotate", random.choice(["pass", "fail"]), by=random.choice([None, *PEOPLE]))),
-        (3 if step.exceptions else 0.1, _call("waive", exception, **person)),
+        (0.5, call("record_release", random.choice(["v1", "v2"]), occurred_at=random.choice(TIMES))),
+        (0.5, call("annotate", random.choice(["pass", "fail"]), by=random.choice([None, *PEOPLE]))),
+        (3 if step.exceptions else 0.1, call("waive", exception, **person)),
         (
             1,
-            _call(
+            call(
                 "reattribute",
                 "api",
                 "requirement",
@@ -148,7 +149,107 @@ def random_command(random, step):
                 **person,
             ),
         ),
-        (0.5, _call("redact", **person)),
+        (0.5, call("redact", **person)),
         (0.3, lambda ledger, run_id: (ledger.expire_overdue(), ledger.status(run_id))[1]),
     )
-    return random.choices([call for _, call in choices], [weight for weight, _ in choices])[0]
+    return random.choices([command for _, command in choices], [weight for weight, _ in choices])[0]
+
+
+def shared_artifacts(name):
+    """Two digests that are this name's own, each in several spellings, and names that are not digests."""
+    long = sha256(name.encode()).hexdigest()
+    short = long[:40]
+    return [long, f"sha256:{long}", long.upper(), short, f"git:{short.upper()}", long[:39], "v1", "v2"]
+
+
+def lively_opening(random):
+    """A run that tends to be accepted, and to go on after that. It has no deadline, so no clock plays a part."""
+    learned = random.random() < 0.25
+    policy = Policy(
+        method="learned" if learned else random.choice(["majority"] * 5 + ["unanimous"]),
+        scorecard={"bias": 0, "weights": dict.fromkeys("abc", 1), "accept_at": 0, "reject_at": 0} if learned else None,
+        min_reviewers=random.choice([1, 2, 2]),
+        require_full_panel=random.random() < 0.7,
+        max_review_cycles=random.choice([0, 1, 2, 5, 5, 5]),
+        patience=random.choice([1, 1, 2]),
+        require_human=random.random() < 0.15,
+        revisions=random.random() < 0.85,
+        vetoes=[] if learned else random.choice([None, None, None, [], ["a"], ["c"]]),
+        stop_early=random.random() < 0.2,
+        approvals=random.choice([1, 1, 2]),
+        approvers=random.choice([None, None, None, ["lead", "Coder", "chief"]]),
+        self_approval=random.random() < 0.35,
+    )
+    tasks = random.choice([None, {"api": "coder"}, {"api": "coder"}, {"api": "a", "docs": "b"}])
+    return call("open_run", tasks=tasks, policy=policy)
+
+
+def random_person(random):
+    return random.choice(["lead", "lead", "chief", "chief", "Lead", "ｃhief", "Coder", "co\u200bder", "a"])
+
+
+def lively_review(random, reviewer, artifacts, objects):
+    fields = {"verdict": "pass"}
+    if objects:
+        issue = ReviewIssue(criterion=random.choice("xy"), task_id=random.choice([None, "api"]))
+        fields = random.choice(
+            [
+                {"verdict": "fail"},
+                {"verdict": "fail"},
+                {"verdict": "fail", "affected_tasks": ["api"], "failed_criteria": some(random, "xyz", 3)},
+                {"verdict": "fail", "affected_tasks": ["api"], "failed_criteria": ["x"]},
+                {"verdict": "fail", "issues": [issue]},
+                {"verdict": "pass", "issues": [issue]},
+                {"verdict": "pass", "failed_criteria": ["x"]},
+            ]
+        )
+    return ReviewDecision(
+        reviewer_agent_id=reviewer,
+        artifact=random.choice(artifacts) if random.random() < 0.08 else None,
+        resolved_issue_ids=["i-1", "i-2"] if random.random() < 0.2 else [],
+        **fields,
+    )
+
+
+def lively_command(random, step, artifacts, accepted):
+    """Like `random_command`, but most lead somewhere. `accepted` has the artifacts that the run has accepted.
+
+    `named`, `labeller`, `labelled` and `shipped` are narrow, to keep clear of the cases in
+    `test_the_manual_holds_where_the_random_histories_do_not_go`.
+    """
+    reviewing, waiting = step.opened and step.status == "reviewing", step.status == "human_review"
+    when = {"occurred_at": random.choice(TIMES)}
+    now, any_round = {"round": step.round, **when}, {"round": random.randint(1, step.round), **when}
+    terms = {
+        "artifact": random.choice([*artifacts, *artifacts, None]),
+        "panel": random.choice([["a", "b"], ["a", "b", "c"], ["a", "b", "c"]]),
+        "tasks": random.choice([None] * 9 + [{"api": "b"}]),
+        "authors": random.choice([[]] * 12 + [["A", "c"], ["a", "b", "c"], ["Chief"]]),
+    }
+    temper = Random(step.run_id).choice([0.1, 0.2, 0.3, 0.7])  # Some runs go from one rejection to the next.
+    named = artifacts if step.artifact else [None]
+    vote = lively_review(random, random.choice(step.waiting_for or "abc"), named, random.random() < temper)
+    aside = lively_review(random, random.choice(REVIEWERS), named, random.random() < 0.6)
+    check = Check(criterion="lint", passed=random.random() < 0.5, affected_tasks=some(random, ["api"], 1))
+    decision = random.choice(["accept"] * 12 + ["rework", "rework", "review_again", "review_again", "reject"])
+    by = {"by": random_person(random), "reason": "Seen.", "targets": ["api"] if decision == "rework" else ()}
+    label = random.choice(["fail", "fail", "pass"])
+    labeller, labelled = random.choice([(None, None), ("lead", None), ("chief", TIMES[-1]), ("user", TIMES[-2])])
+    shipped = when if step.round == 1 else {"occurred_at": random.choice([None, TIMES[-1]])}
+    next_round = step.round + step.opened
+    choices = (
+        (40 * reviewing, call("submit_review", vote, **now)),
+        (4 * reviewing, call("submit_review", aside, supersedes=random.random() < 0.7, **now)),
+        (2, call("submit_review", aside, **any_round)),
+        (3 * reviewing, call("record_check", check, **now)),
+        (0.5, call("record_check", check, **any_round)),
+        (1 * reviewing, call("record_review_error", vote.reviewer_agent_id, "timed out", **now)),
+        (3 * reviewing, call("close_round", **now)),
+        (40 if step.status == "rework" or not step.opened else 1, call("open_round", next_round, **terms)),
+        (5 * (step.status == "accepted"), call("open_round", next_round, **terms)),
+        (25 if waiting else 0.2, call("record_human_decision", decision, **by, **now)),
+        (1.5, call("record_release", random.choice(artifacts), **shipped)),
+        (3 * bool(accepted), call("record_release", random.choice(accepted or artifacts), **shipped)),
+        (4 if accepted else 1, call("annotate", label, by=labeller, round=any_round["round"], occurred_at=labelled)),
+    )
+    return random.choices([command for _, command in choices], [weight for weight, _ in choices])[0]
