@@ -17,7 +17,7 @@ FROM (
         SELECT FROM ledger_private.exceptions WHERE follows AND run_id = raised.run_id AND id = raised.id AND seq > raised.seq
     )
     UNION ALL
-    SELECT run.run_id, id, 'rejected_elsewhere', round, round, NULL, detail, true, found.recorded_at, found.occurred_at,
+    SELECT found.run_id, id, 'rejected_elsewhere', round, round, NULL, detail, true, found.recorded_at, found.occurred_at,
            found.gate IS NOT NULL
            OR (SELECT count(*) = 0 FROM ledger_private.status_changes
                WHERE run_id = run.run_id AND round > found.round AND status = 'accepted')

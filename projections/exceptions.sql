@@ -19,9 +19,10 @@ SELECT change.run_id, change.seq, fact ->> 'id' AS id, change.type = 'exception.
        fact ->> 'listed_until' AS listed_until, arose.recorded_at,
        coalesce(ledger_private.moment(arose.facts ->> 'occurred_at'), arose.recorded_at) AS occurred_at
 FROM (
-    SELECT run_id, seq, type, facts FROM ledger.events WHERE type IN ('exception.raised', 'exception.withdrawn')
+    SELECT run_id, seq, type, facts FROM ledger.events
     UNION ALL
     SELECT run_id, seq, type, facts FROM ledger_private.implied_events
 ) AS change
 CROSS JOIN LATERAL (SELECT change.facts::jsonb AS fact OFFSET 0) AS parsed_once
-LEFT JOIN ledger.events AS arose ON arose.run_id = change.run_id AND arose.seq = (fact -> 'cause')::integer;
+LEFT JOIN ledger.events AS arose ON arose.run_id = change.run_id AND arose.seq = (fact -> 'cause')::integer
+WHERE change.type IN ('exception.raised', 'exception.withdrawn');  -- Within the union, this would keep a join from its index.

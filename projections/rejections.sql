@@ -3,12 +3,13 @@
 -- The exception rejected_elsewhere. It spans runs, so it is no event, and is joined when it is asked for.
 
 CREATE OR REPLACE VIEW ledger_private.accepted_artifacts AS
-SELECT run_id, round, artifact_key FROM ledger_private.status_changes
+SELECT run_id, round, artifact_key, gate, recorded_at, occurred_at FROM ledger_private.status_changes
 WHERE status = 'accepted' AND artifact_key IS NOT NULL;
 
 -- Each acceptance, with each round of its artifact in another run, or later in its own, that may not have accepted it.
 CREATE OR REPLACE VIEW ledger_private.other_rounds AS
-SELECT run_id, round, artifact_key, other_run, other_round, bool_or(is_its_artifact) AS is_its_artifact
+SELECT run_id, round, artifact_key, gate, recorded_at, occurred_at, other_run, other_round,
+       bool_or(is_its_artifact) AS is_its_artifact
 FROM (
     SELECT accepted.*, ended.run_id AS other_run, ended.round AS other_round, true AS is_its_artifact
     FROM ledger_private.status_changes AS ended JOIN ledger_private.accepted_artifacts AS accepted USING (artifact_key)
@@ -24,7 +25,7 @@ FROM (
     JOIN ledger_private.accepted_artifacts AS accepted ON accepted.artifact_key = review.objected_to
 ) AS pairs
 WHERE other_run <> run_id OR other_round > round
-GROUP BY run_id, round, artifact_key, other_run, other_round;
+GROUP BY run_id, round, artifact_key, gate, recorded_at, occurred_at, other_run, other_round;
 
 -- All that speaks against a round's artifact, or against the one that a review names.
 CREATE OR REPLACE VIEW ledger_private.objections AS
@@ -49,22 +50,16 @@ WHERE verdict = 'fail' AND NOT EXISTS (
 
 -- Each objection is looked up by its run, which Citus can do only from a table of runs.
 CREATE OR REPLACE VIEW ledger_private.rejections AS
-SELECT accepted.run_id, accepted.round, accepted.gate,
-       concat_ws(':', 'rejected_elsewhere', accepted.round, found.seq, found.other_run COLLATE "default") AS id,
+SELECT pair.run_id, pair.round, gate,
+       concat_ws(':', 'rejected_elsewhere', pair.round, objection.seq, other_run COLLATE "default") AS id,
        what || ' in round ' || other_round || ' of run ' || other_run COLLATE "default" AS detail,
-       greatest(accepted.recorded_at, found.recorded_at) AS recorded_at,
-       greatest(accepted.occurred_at, found.occurred_at) AS occurred_at, other_run
-FROM (
-    SELECT pair.*, objection.seq, objection.what, objection.recorded_at, objection.occurred_at
-    FROM ledger_private.other_rounds AS pair JOIN ledger_private.runs AS other ON other.run_id = pair.other_run,
-    LATERAL (SELECT * FROM ledger_private.objections WHERE run_id = other.run_id OFFSET 0) AS objection
-    WHERE objection.round = pair.other_round AND coalesce(objected_to = pair.artifact_key, is_its_artifact)
-      AND NOT (is_label AND other_run = pair.run_id)  -- That is annotated_wrong.
-      AND NOT EXISTS (
-          SELECT FROM ledger_private.accepted_artifacts
-          WHERE run_id = other.run_id AND round = pair.other_round AND artifact_key = pair.artifact_key
-      )
-    OFFSET 0
-) AS found
-JOIN ledger_private.status_changes AS accepted USING (run_id, round)
-WHERE accepted.status = 'accepted';
+       greatest(pair.recorded_at, objection.recorded_at) AS recorded_at,
+       greatest(pair.occurred_at, objection.occurred_at) AS occurred_at, other_run
+FROM ledger_private.other_rounds AS pair JOIN ledger_private.runs AS other ON other.run_id = pair.other_run,
+LATERAL (SELECT * FROM ledger_private.objections WHERE run_id = other.run_id OFFSET 0) AS objection
+WHERE objection.round = other_round AND coalesce(objected_to = pair.artifact_key, is_its_artifact)
+  AND NOT (is_label AND other_run = pair.run_id)  -- That is annotated_wrong.
+  AND NOT EXISTS (
+      SELECT FROM ledger_private.accepted_artifacts
+      WHERE run_id = other.run_id AND round = pair.other_round AND artifact_key = pair.artifact_key
+  );

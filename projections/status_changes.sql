@@ -7,8 +7,8 @@ CREATE TABLE IF NOT EXISTS ledger_private.status_changes (
     PRIMARY KEY (run_id, seq)
 );
 -- For finding the rounds that ended on one artifact.
-CREATE INDEX IF NOT EXISTS acceptances_by_artifact ON ledger_private.status_changes (artifact_key) INCLUDE (run_id, round)
-WHERE status = 'accepted' AND artifact_key IS NOT NULL;
+CREATE INDEX IF NOT EXISTS acceptances_by_artifact ON ledger_private.status_changes (artifact_key)
+INCLUDE (run_id, round, gate, recorded_at, occurred_at) WHERE status = 'accepted' AND artifact_key IS NOT NULL;
 CREATE INDEX IF NOT EXISTS setbacks_by_artifact ON ledger_private.status_changes (artifact_key) INCLUDE (run_id, round)
 WHERE status IN ('rework', 'human_review', 'failed') AND artifact_key IS NOT NULL;
 

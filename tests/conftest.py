@@ -6,6 +6,7 @@ import tempfile
 import threading
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from random import Random
 
 import pytest
 from click.testing import CliRunner
@@ -69,6 +70,11 @@ def new_database(server, citus_workers):
             yield url
 
     return make
+
+
+@pytest.fixture(autouse=True)
+def _seeded_spot_checks(monkeypatch):
+    monkeypatch.setattr("ledger.store.writing.streams._DICE", Random(0))
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 
 from ledger import AsyncLedger, Check, Conflict, InvalidInput, Ledger, Policy, ReviewIssue, UnknownRun, WrongRound
 from ledger.store.schema.projections import tables
-from tests.support import column, failed, passed, sql
+from tests.support import column, empty_projections, failed, passed, sql, tamper
 
 TASKS = {"api": "coder-1", "docs": "writer-1"}
 
@@ -198,3 +198,34 @@ def test_closing_an_overdue_run_that_has_no_round_passes_its_deadline(client):
     client.open_run("r", policy=Policy(deadline=1e-6))
     step = client.close_round("r")
     assert (step.reason, [event.type for event in step.events]) == ("deadline", ["deadline.passed"])
+
+
+def test_closing_a_round_of_an_unknown_run_creates_nothing(client):
+    with pytest.raises(UnknownRun):
+        client.close_round("typo")
+    assert list(client.runs()) == []
+
+
+def test_a_runs_id_does_not_tell_whether_it_will_be_a_spot_check(ledger, url):
+    def picked():
+        opened = [ledger.open_run(f"run-{number}", policy=Policy(spot_check=0.25)) for number in range(200)]
+        return {step.run_id for step in opened if step.spot_check}
+
+    first = picked()
+    assert (picked(), ledger.verify().ok) == (first, True)
+    tamper(url, "DELETE FROM ledger.events")
+    empty_projections(url)
+    with Ledger(url) as ledger:
+        second = picked()
+    assert (30 < len(first) < 70, 30 < len(second) < 70, len(first & second) < 25) == (True, True, True)
+
+
+def test_a_pass_after_an_unreadable_try_shows(client, cli, tmp_path):
+    client.open_round("r", 1, panel=["a", "b"])
+    client.record_review_error("r", "a", "UnreadableAnswer: not unless", final=False)
+    step = [client.submit_review("r", passed(name)) for name in "ab"][-1]
+    assert (step.status, step.retried) == ("accepted", ("a",))
+    assert "a try of a failed" in client.explain("r").why
+    assert "also had a failed try: a" in cli("status", "r").stdout
+    client.report(tmp_path / "run.html", "r")
+    assert "Another try of theirs failed" in (tmp_path / "run.html").read_text()

@@ -53,3 +53,10 @@ def test_it_is_a_time_with_a_zone(ledger, when):
 def test_each_view_with_recorded_at_has_it(url):
     views = "SELECT table_name FROM information_schema.columns WHERE table_schema = 'ledger' AND column_name ="
     assert sql(url, f"{views} 'recorded_at' EXCEPT {views} 'occurred_at'") == [("events",)]
+
+
+def test_a_live_command_cannot_be_dated_over_a_day_ahead(client):
+    soon, later = (datetime.now(UTC) + timedelta(hours=hours) for hours in (23, 25))
+    assert client.open_run("r", occurred_at=soon).events
+    with pytest.raises(InvalidInput, match="over a day ahead"):
+        client.record_release("r", "v1", occurred_at=later)

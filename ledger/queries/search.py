@@ -50,7 +50,7 @@ class Search:
                 filters[narrowed] = "any"
         pattern = _in_any_case(filters["q"] or "")
         found = named.rows(session, "search", **filters, **self.scope.values, pattern=pattern, most=PAGE + 1)
-        return summaries(session, [run_id for (run_id,) in found[:PAGE]]), len(found) > PAGE
+        return summaries(session, [run_id for run_id, _ in found[:PAGE]]), len(found) > PAGE
 
 
 def _in_any_case(text: str) -> str:

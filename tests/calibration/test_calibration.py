@@ -9,7 +9,6 @@ from benchmarks.panels import figures
 from ledger import InvalidInput, Policy, review_loop
 from ledger.calibration.fitting import fit
 from ledger.calibration.thresholds import Budget, choose
-from ledger.protocol.rules.stopping import is_spot_check
 from tests.queries.test_cookbook import QUERIES
 from tests.support import column, failed, passed, public_data, run_python, sql
 
@@ -62,6 +61,13 @@ def test_a_run_counts_at_its_first_accepted_try():
     budget, scores = Budget(0.05, 0.9), np.array([2.0] * 50)
     assert choose(scores, [[[(1.0, True), (2.0, False)]] * 200], budget).score == 2
     assert choose(scores, [[[(2.0, True), (2.0, False)]] * 20 + [[(2.0, False)]] * 180], budget).score is None
+
+
+def test_the_first_threshold_that_fails_ends_the_search_although_a_looser_one_would_pass():
+    budget, scores = Budget(0.05, 0.9), np.array([6.0] * 95 + [1.0] * 5)
+    strict, loose = [[(6.0, True)]] * 10 + [[(6.0, False)]] * 90, [[(1.0, False)]] * 900
+    assert choose(np.array([1.0] * 100), [strict + loose], budget).score == 1
+    assert choose(np.append(scores, [1.0] * 10), [strict + loose], budget).score is None
 
 
 def test_a_certified_policy_does_what_its_figures_say_and_replays(client, history, url, cli, tmp_path):
@@ -187,7 +193,9 @@ def test_it_says_when_the_majority_is_better(ledger, history):
 
 
 def test_spot_checks_are_a_fair_sample_of_a_ledger_that_is_mostly_unlabelled(ledger, history, url):
-    history("old", 1500, policy=Policy(spot_check=0.4), labelled=lambda run_id, _: is_spot_check(run_id, 0.4))
+    history("old", 1500, policy=Policy(spot_check=0.4), labelled=lambda *_: False)
+    picked = set(column(url, "SELECT run_id FROM ledger.spot_checks"))
+    history("old", 1500, labelled=lambda run_id, _: run_id in picked)
     assert sql(url, "SELECT count(*) > 500, count(*) = count(truth) FROM ledger.spot_checks") == [(True, True)]
     assert ledger.calibrate(max_false_accept=0.05).certified
 
@@ -218,7 +226,7 @@ for name in "ab": ledger.submit_review("r", ReviewDecision(verdict="pass", revie
 print(ledger.close_round("r").status, ledger.verify().ok)
 ledger.calibrate()"""
     done = run_python("-c", code)
-    assert (done.stdout, 'pip install ".[calibrate]"' in done.stderr) == ("accepted True\n", True)
+    assert (done.stdout, 'pip install ".[calibrate]"' in done.stderr) == ("accepted True\n", True), done.stderr
 
 
 @pytest.mark.parametrize(

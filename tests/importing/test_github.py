@@ -40,6 +40,7 @@ STORIES = [
     ([("a", NO, "X", 1), ("b", YES, "H", 2), ("a", YES, "X", 3)], None),
     ([("a", YES, "H", 1), ("b", YES, "X", 2)], None),
     ([("a", YES, "H", 1), ("a", NO, "X", 2)], "contested"),
+    ([("a", YES, "H", 10)], None),  # in the second of the merge
     ([("a", YES, "H", 20)], "released_unapproved"),
     ([("a", YES, "X", 1), ("a", YES, "H", 20)], "released_other_artifact"),
     ([("a", YES, "H", 1), ("b", NO, "H", 20)], "contested"),

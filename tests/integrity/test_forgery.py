@@ -174,5 +174,5 @@ def test_a_writer_cannot_open_a_run_under_rules_1(ledger, writer):
     assert forge(writer, "r", ("run.opened", facts, {}))
     assert "mixes rules 1" in ledger.verify().differences[0].detail
     batch = f"run.opened\n1\n{json.dumps(facts)}\n"
-    with pytest.raises(psycopg.DatabaseError, match="version 1 of run"):
+    with pytest.raises(psycopg.DatabaseError, match="earlier version of run"):
         writer.execute("SELECT ledger.append(%s, 'old', 0, NULL, NULL, %s)", [SCHEMA_VERSION, batch])

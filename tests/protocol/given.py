@@ -30,9 +30,9 @@ class Run:
     def open(self, **terms):
         return self.when(commands.open_round(self.number, **terms))
 
-    def give(self, answer, round=None, **options):
+    def give(self, answer, round=None, sender=None, **options):
         record = commands.record_check if isinstance(answer, Check) else commands.submit_review
-        return self.when(record(answer, round or self.number, **options))
+        return self.when(commands.sent_by(sender, record(answer, round or self.number, **options)))
 
     def round(self, *answers, **terms):
         """A whole round: open it, give the answers, close it."""
@@ -42,9 +42,20 @@ class Run:
             self.give(answer, number)
         return self.when(commands.close_round(number))
 
-    def rule(self, decision, **fields):
+    def push(self, artifact, *answers, **terms):
+        """The next round, with no rework before it. It is closed if it gets answers."""
+        step = self.when(commands.open_round(self.state.round + 1, artifact, **terms))
+        for answer in answers:
+            self.give(answer, step.round)
+        return self.when(commands.close_round(step.round)) if answers else step
+
+    def ship(self, artifact, occurred_at=None):
+        self.when(commands.at(occurred_at, commands.record_release(artifact=artifact)))
+        return self.events[0].facts
+
+    def rule(self, decision, by="lead", **fields):
         return self.when(
-            commands.record_human_decision(self.state.round, decision=decision, by="lead", reason="Read it.", **fields)
+            commands.record_human_decision(self.state.round, decision=decision, by=by, reason="Read it.", **fields)
         )
 
 

@@ -3,7 +3,6 @@
 import pytest
 
 from ledger import InvalidInput, Policy, Scorecard
-from ledger.protocol.rules.stopping import is_spot_check
 from tests.protocol.given import Run, outcome
 from tests.support import failed, passed
 
@@ -58,10 +57,6 @@ def test_only_as_many_are_asked_as_could_settle_it():
     assert batches(learned(BUDGET, **options)) == [("idle", "a")]  # The budget does not cover it.
     assert batches(learned(spot_check=1, **options), passed("a"), passed("b"))[-1] == ("idle", "c")
     assert batches(Run(**options)) == [("idle", "c")]  # Two fails would tie.
-
-
-def test_spot_checks_are_about_their_share():
-    assert sum(is_spot_check(f"run-{number}", 0.1) for number in range(10_000)) == pytest.approx(1000, abs=90)
 
 
 def test_a_scorecard_must_make_sense():

@@ -142,7 +142,7 @@ def test_a_reviewer_who_numbers_from_1_again_does_not_overwrite_its_earlier_issu
 
 def test_a_pass_that_objects_names_targets_for_a_rejection_and_is_no_rejection_itself():
     assert Run(vetoes=[]).round(passed("a", recommended_rework=["api"]), passed("b")).status == "rework"
-    run = Run()
+    run = Run(rules=2)
     run.round(passed("a", missing_evidence_ids=["E1"]), passed("b"), artifact="v1", panel=list("abc"))
     run.rule("review_again")
     assert [run.give(passed(name)).status for name in "abc"][-1] == "accepted"

@@ -15,9 +15,10 @@ QUERIES = re.findall(r"```sql\n(.*?)```", (ROOT / "docs" / "cookbook.md").read_t
 ANSWERS = {
     1: [("accepted", None, "2 pass, 1 fail (disagreement): accepted", [], None, Policy().to_dict())],
     2: [
-        *((seq, ANY, ANY, True) for seq in range(1, 8)),
-        (8, "run.released", ANY, True),
-        (9, "run.annotated", {"round": 1, "verdict": "fail", "by": "on-call"}, False),
+        *((seq, ANY, ANY, True) for seq in range(1, 9)),
+        (9, "run.released", ANY, True),
+        (10, "run.annotated", {"round": 1, "verdict": "fail", "by": "on-call"}, False),
+        (11, "exception.raised", ANY, False),
     ],
     3: [("login-cache", 1, "security-bot", "fail", "late"), ("waits", 1, "a", "fail", "superseded")],
     4: [("export-csv", "export-csv@hotfix", True, "export-csv@v1"), ("tax-rules", "tax-rules@v3", False, None)],
@@ -67,7 +68,10 @@ def test_every_query_gives_the_planted_answer(ledger, url):
 
     answers = {number: as_auditor(url, query) for number, query in enumerate(QUERIES, 1)}
 
-    assert {number: sorted(rows, key=lambda row: str(row[:3])) for number, rows in answers.items()} == ANSWERS
+    assert {
+        number: sorted(rows, key=lambda row: row[0] if number == 2 else str(row[:3]))
+        for number, rows in answers.items()
+    } == ANSWERS
 
 
 @pytest.mark.parametrize(
@@ -125,3 +129,30 @@ def test_an_empty_ledger_has_no_signal(url):
     assert as_auditor(
         url, "SELECT alpha, panel_accuracy, best_member_accuracy, checks_accuracy FROM ledger.panel_stats"
     ) == [(None,) * 4]
+
+
+def test_an_approval_after_an_imported_merge_was_not_known_at_the_time(ledger, url, tmp_path):
+    rows = ("2020-01-01T00:00Z,a,pass,,", "2020-01-02T00:00Z,,,release,v1", "2020-01-07T00:00Z,b,pass,,")
+    header = "run_id,occurred_at,reviewer_agent_id,verdict,type,artifact\n"
+    (tmp_path / "past.csv").write_text(header + "".join(f"retry-payments,{row}\n" for row in rows))
+    ledger.import_file(tmp_path / "past.csv")
+    answers = as_auditor(url, QUERIES[1])
+    assert [(facts["reviewer_agent_id"], known) for _, _, facts, known in answers if "weight" in facts] == [
+        ("a", True),
+        ("b", False),
+    ]
+
+
+def test_the_panel_is_judged_by_what_it_decided_when_a_person_signs_too(ledger, url):
+    ledger.open_run("r", policy=Policy(require_human=True))
+    ledger.open_round("r", 1, artifact="v1", panel=["a", "b"])
+    for name in "ab":
+        ledger.submit_review("r", passed(name, model="large-model"))
+    ledger.record_human_decision("r", "accept", by="lead", reason="Read it.")
+    ledger.annotate("r", "fail", by="on-call")
+
+    assert as_auditor(url, QUERIES[6]) == [("r", 1, "v1")]
+    tried = ledger.what_if(policy=Policy(required_checks=["scan"]))
+    assert [(flip.would_be_reason, flip.effect) for flip in tried.flips] == [("checks_missing", "better")]
+    assert [(side.accuracy, side.false_accepts) for side in (tried.before, tried.after)] == [(0, 1), (1, 0)]
+    assert [flip.effect for flip in ledger.what_if(policy=Policy(require_human=False)).flips] == ["same"]

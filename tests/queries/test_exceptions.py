@@ -1,9 +1,15 @@
 """Which acceptances ledger.acceptance_exceptions lists, and which it leaves out."""
 
+from contextlib import closing
+
 import pytest
 
 from ledger import Check, InvalidInput, Ledger, Policy, ReviewIssue
-from tests.support import failed, passed, sql, tamper
+from ledger.queries import overview, search
+from ledger.queries.scope import Scope
+from ledger.store.connections.database import Database
+from tests.queries.test_cookbook import QUERIES
+from tests.support import column, empty_projections, failed, passed, sql, tamper
 
 PASSES = (passed("a"), passed("b"))
 LEAD = {"by": "lead", "reason": "Read it."}
@@ -113,3 +119,53 @@ def test_what_if_hears_the_seats_that_were_skipped_and_stops_at_what_the_rules_d
         ledger.what_if(policy=Policy(vetoes=["nobody"]))
     ledger.record_human_decision("r", "review_again", **LEAD)
     assert [flip.would_be for flip in ledger.what_if(rules=1).flips] == ["human_review"]
+
+
+def test_a_release_of_something_else_revives_no_earlier_acceptance(ledger, url, play):
+    ledger.open_run("r", policy=Policy(revisions=True))
+    play(1, *PASSES, failed("c"))
+    assert len(exceptions(url)) == 1
+    play(2, *PASSES, passed("c"))
+    ledger.record_release("r", "v2")
+    assert (exceptions(url), len(ledger.status("r").exceptions)) == ([], 1)
+    ledger.record_release("r", "v1")
+    assert sql(url, "SELECT artifact, kind FROM ledger.release_exceptions") == [("v1", "accepted_over_dissent")]
+
+
+def test_the_cookbook_and_the_pages_agree_that_a_clean_release_is_clean(ledger, url, play):
+    ledger.open_run("r", policy=Policy(revisions=True))
+    play(1, *PASSES)
+    ledger.record_release("r", "v1")
+    play(2, *PASSES, failed("c"))
+    with closing(Database(url)) as database, database.transaction() as session:
+        assert overview.activity(session, Scope(), 8)["shipped"] == {"clean": 1}
+        assert search.Search(Scope(), {"shipped": "unclean"}).page(session) == ([], False)
+    assert (sql(url, QUERIES[7]), len(exceptions(url))) == ([], 1)
+
+
+def test_a_waived_exception_stays_listed_with_its_id_also_across_a_rebuild(client, url, cli, tmp_path):
+    for review in PASSES:
+        client.submit_review("r", review)
+    client.close_round("r")
+    [veto] = client.submit_review("r", failed("c", "api")).exceptions
+    assert f"{veto.id}  c objected after acceptance; blocks a release" in cli("status", "r").stdout
+
+    def found(only):
+        with closing(Database(url)) as database:
+            return len(search.Search(Scope(), {"only": only}).page(database)[0])
+
+    assert (found("open"), found("blocking")) == (1, 1)
+    assert "waived by lead" in cli("waive", "r", veto.id, "--by", "lead", "--reason", "Out of scope.").stdout
+    empty_projections(url)
+    client.rebuild()
+    assert sql(url, "SELECT id, blocks, waived_by FROM ledger.acceptance_exceptions") == [(veto.id, False, ["lead"])]
+    assert sql(url, "SELECT person, reason, is_enough FROM ledger.waivers") == [("lead", "Out of scope.", True)]
+    assert (found("open"), found("blocking")) == (0, 0)
+    for only_open in (False, True):
+        client.report(tmp_path / "report.html", only_open=only_open)
+        assert ("waived by lead" in (tmp_path / "report.html").read_text()) != only_open
+
+
+def test_a_clean_run_writes_nothing_for_exceptions(ledger, url, play):
+    assert [event.type for event in play(1, *PASSES).events] == ["round.close_requested", "round.closed"]
+    assert column(url, "SELECT count(*) FROM ledger_private.exceptions") == [0]

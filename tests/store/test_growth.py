@@ -1,5 +1,6 @@
 """Long runs and large texts. Work is counted in pages, rows and bytes, and is not timed."""
 
+import cProfile
 import tracemalloc
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from ledger import Ledger, ReviewIssue
 from ledger.store.ranges import BATCH_BYTES
 from ledger.store.writing import run_cache
+from tests.protocol.given import Run
 from tests.support import column, connection_to, failed, passed, sql
 
 
@@ -36,7 +38,7 @@ def load(ledger, folder, rows):
 
 def test_redacting_a_long_run_and_checking_its_chain_are_linear(ledger, own_url, tmp_path):
     load(ledger, tmp_path, (f"r,{n},pass,Fine." for n in range(2000)))
-    redact = "SELECT ledger.append('0002', 'r', seq, hash, NULL, E'text.redacted\\n1\\n{}\\n') FROM (%s) AS head"
+    redact = "SELECT ledger.append('0003', 'r', seq, hash, NULL, E'text.redacted\\n1\\n{}\\n') FROM (%s) AS head"
     head = "SELECT seq, hash FROM ledger.events ORDER BY run_id DESC, seq DESC LIMIT 1"
     assert rows_visited(own_url, lambda connection: connection.execute(redact % head)) < 10 * 2000
     ledger.redact("r", by="lead", reason="Asked to.")
@@ -91,3 +93,14 @@ def test_every_batch_and_cache_is_bounded_by_bytes(ledger, own_url, tmp_path, mo
         tracemalloc.stop()
     assert {name: peak for name, peak in peaks.items() if peak > 5 * BATCH_BYTES} == {}
     assert sql(own_url, "SELECT sum(length(prose::text)) > %s FROM ledger.events", 12 * BATCH_BYTES) == [(True,)]
+
+
+def test_open_issues_add_no_calls_to_later_rounds():
+    run, calls = Run(max_review_cycles=200, patience=200), []
+    for number in range(100):
+        issues = [ReviewIssue(criterion="c", subject=f"{number} {one}", task_id="api") for one in range(20)]
+        with cProfile.Profile() as profile:
+            step = run.round(failed("a", issues=issues), passed("b"), panel=["a", "b"])
+        calls.append(sum(entry.callcount for entry in profile.getstats()))
+    assert len(step.open_issues) == 2000
+    assert calls[-1] < 1.5 * calls[10]

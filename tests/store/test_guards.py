@@ -73,7 +73,7 @@ def test_an_auditor_reads_everything_and_writes_by_no_route(ledger, url, tmp_pat
     SELECT proname FROM pg_proc WHERE pronamespace::regnamespace::text LIKE 'ledger%%' AND prosecdef
       AND has_function_privilege(%s, oid, 'EXECUTE')
     """
-    assert sorted(column(url, callable_definers, "ledger_auditor")) == ["list_runs", "read_run"]
+    assert sorted(column(url, callable_definers, "ledger_auditor")) == ["list_runs", "read_run", "require_filled"]
     assert column(url, callable_definers, "public") == []
 
 
@@ -96,7 +96,7 @@ def test_a_callers_search_path_does_not_reach_into_append(url):
         )
         connection.execute("SET search_path = public, pg_catalog")
         [reply] = connection.execute(
-            "SELECT ledger.append('0002', 'r', 0, NULL, NULL, E'run.opened\\n2\\n{}\\n')"
+            "SELECT ledger.append('0003', 'r', 0, NULL, NULL, E'run.opened\\n3\\n{}\\n')"
         ).fetchone()
         connection.rollback()
     assert int(reply[64:]) > 1_600_000_000_000_000
@@ -105,7 +105,7 @@ def test_a_callers_search_path_does_not_reach_into_append(url):
 @pytest.mark.parametrize("head", ["NULL, NULL", "1, NULL", "1, 'wrong'", "0, NULL", "5, NULL"])
 def test_append_needs_the_true_head(ledger, url, head):
     ledger.open_run("r")
-    assert column(url, f"SELECT ledger.append('0002', 'r', {head}, NULL, E'run.annotated\\n1\\n{{}}\\n')") == [
+    assert column(url, f"SELECT ledger.append('0003', 'r', {head}, NULL, E'run.annotated\\n1\\n{{}}\\n')") == [
         "conflict"
     ]
 
@@ -114,8 +114,8 @@ def test_append_needs_the_true_head(ledger, url, head):
 def test_append_refuses_json_that_would_fail_every_reader(url, facts, prose):
     batch = f"round.close_requested\n1\n{facts}\n{prose}"
     for call in (
-        "ledger.append('0002', 'r', 0, NULL, NULL, %s)",
-        "ledger.append_many('0002', 0, E'1\\nr\\n0\\n\\n\\n1\\n' || %s)",
+        "ledger.append('0003', 'r', 0, NULL, NULL, %s)",
+        "ledger.append_many('0003', 0, E'1\\nr\\n0\\n\\n\\n1\\n' || %s)",
     ):
         with pytest.raises(psycopg.DataError):
             sql(url, f"SELECT {call}", batch)

@@ -1,8 +1,12 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
+import httpx
+import psycopg
 import pytest
 
+from benchmarks.serving import served
 from ledger import Ledger, SchemaError, migrate
 from ledger.store.schema import projections
 from ledger.testing import throwaway_database
@@ -97,7 +101,8 @@ def added_projection(own_url, monkeypatch):
         CREATE TABLE IF NOT EXISTS ledger_private.added (
             run_id text COLLATE "C", seq integer, PRIMARY KEY (run_id, seq)
         );
-        CREATE VIEW ledger_private.added_source AS SELECT run_id, seq FROM ledger.events WHERE type = 'review.submitted'
+        CREATE OR REPLACE VIEW ledger_private.added_source AS
+        SELECT run_id, seq FROM ledger.events WHERE type = 'review.submitted'
         """,
     )
     projections.projections().append(added)
@@ -160,3 +165,27 @@ def test_a_migration_that_waits_for_a_reader_lets_writers_through(own_url):
             assert ledger.submit_review("r", passed("a")).counted
             assert not migration.done()
         assert migration.result().changed
+
+
+def test_a_migration_that_is_killed_after_its_commit_leaves_no_reader_an_answer(empty_url, citus_workers, monkeypatch):
+    sql(empty_url, (STORED / "0002.dump").read_text())
+    sql(empty_url, "CREATE VIEW public.mine AS SELECT kind FROM ledger.acceptance_exceptions")
+    before = sql(empty_url, "SELECT count(*) FROM public.mine")
+    with monkeypatch.context() as killed:
+        killed.setattr("ledger.store.schema.migrate.rebuild", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            migrate(empty_url, citus=bool(citus_workers))
+
+    for query in ("TABLE public.mine", "SELECT 1 FROM ledger.runs WHERE run_id = 'none'", "TABLE ledger.releases"):
+        with pytest.raises(psycopg.DatabaseError, match="not filled yet"):
+            sql(empty_url, query)
+    with Ledger(empty_url) as ledger, served(empty_url) as link:
+        readers = (lambda: list(ledger.runs()), lambda: ledger.explain("everything"), ledger.expire_overdue)
+        for read in (*readers, ledger.calibrate):
+            with pytest.raises(SchemaError, match="not filled yet"):
+                read()
+        assert httpx.get(link.partition("sign-in")[0] + "healthz").status_code == 503
+        assert ledger.annotate("early", "fail").exceptions[-1].kind == "annotated_wrong"
+        assert migrate(empty_url).changed
+        assert sql(empty_url, "SELECT count(*) - 1 FROM public.mine") >= before
+        assert ledger.verify().differences == ()

@@ -119,9 +119,9 @@ def record_exceptions(ledger):
         sent.waive(run, step.exceptions[-1].id, by=person, reason="A false alarm.", **then)
     sent.annotate(run, "pass", by="lead", **then)
     sent.record_release(run, "v2")
-    sent.redact(run, by="lead", reason="Asked to.")
     ledger.open_run("expired", policy=Policy(deadline=1e-6))
     sent.expire_overdue()
+    sent.redact("expired", by="lead", reason="Asked to.")
 
 
 if __name__ == "__main__":

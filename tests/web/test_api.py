@@ -10,7 +10,7 @@ from jsonschema import validate
 
 from ledger import Conflict, Ledger, Policy, Step
 from ledger.web.openapi import document
-from tests.support import ROOT, column, failed, passed, program
+from tests.support import ROOT, column, failed, passed, program, sql
 
 ROLES = ("auditor", "approver", "reviewer", "orchestrator")
 READERS = {"auditor", "approver"}
@@ -35,6 +35,7 @@ ROUTES = {
     "what_if": ({"policy": {"method": "weighted"}}, READERS),
     "calibrate": ({"max_false_accept": 0.05}, READERS),
     "record_human_decision": (RUN | {"decision": "reject", "reason": "No."}, {"approver"}),
+    "waive": ({"run_id": "shipped", "exception_id": "released_unapproved:1:2", "reason": "Known."}, {"approver"}),
     "annotate": (RUN | {"verdict": "pass"}, {"approver"}),
     "reattribute": ({"run_id": "r", "target_task_id": "api", "root_cause": "doc", "reason": "So."}, {"approver"}),
     "submit_review": (
@@ -63,6 +64,7 @@ FORMS = ("/decide?id=r", "/annotate?id=r", "/reattribute?id=r")
 def test_every_route_with_every_role(call, waiting, ledger, url, role):
     waiting("r")
     ledger.annotate("r", "fail")
+    ledger.record_release("shipped", "v1")
     client, before = call(role), ledger.status("r").seq
 
     def due(allowed, status=200):
@@ -98,6 +100,7 @@ def test_the_table_and_the_document_have_every_method_that_takes_no_path(call):
 def test_requests_and_answers_fit_the_document(call, waiting, ledger):
     waiting("r")
     ledger.annotate("r", "fail")
+    ledger.record_release("shipped", "v1")
     unsigned = RUN | {"decision": {"verdict": "fail"}}
     for name, (body, roles) in (ROUTES | {"submit_review": (unsigned, {"reviewer"})}).items():
         if roles:
@@ -215,3 +218,19 @@ def test_the_node_example_records_a_whole_run(address, token, ledger):
     assert done.stdout == "round 1: rework\nround 2: accepted\n", done.stderr
     assert ledger.explain("node-1").releases[0].facts["by"] == "ci"
     assert httpx.get(f"{address}/healthz", headers={"Host": "probe.example"}).json() == {"ok": True}
+
+
+def test_an_orchestrators_token_cannot_take_back_a_reviewers_veto_and_is_named_as_the_sender(call, ledger, url, cli):
+    ledger.open_round("r", 1, panel=["reviewer", "other"])
+    veto = {"run_id": "r", "decision": {"verdict": "fail", "affected_tasks": ["api"]}}
+    assert call("reviewer").post("/api/v1/submit_review", json=veto).status_code == 200
+    orchestrator = call("orchestrator")
+    for name, status in (("reviewer", 409), ("other", 200)):
+        forged = {"run_id": "r", "decision": {"verdict": "pass", "reviewer_agent_id": name}, "supersedes": True}
+        assert orchestrator.post("/api/v1/submit_review", json=forged).status_code == status
+    assert sql(url, "SELECT reviewer_agent_id, sender FROM ledger.reviews ORDER BY seq") == [
+        ("reviewer", "reviewer"),
+        ("other", "orchestrator"),
+    ]
+    assert "other: pass; sent by orchestrator" in cli("explain", "r").stdout
+    assert ledger.verify().ok

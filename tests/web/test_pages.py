@@ -2,7 +2,6 @@
 
 import html
 import re
-from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -242,9 +241,10 @@ def test_a_reviewers_numbers_lead_only_to_the_votes_that_they_count(call, ledger
 
 
 @pytest.mark.parametrize("since", ["9998-12-01", "99981201", "+9998-12-01+"])
-def test_a_bar_leads_to_its_own_days_however_the_period_is_spelt(call, ledger, since):
-    for day in (30, 31):
-        ledger.open_run(f"on {day}", occurred_at=datetime(9998, 12, day, 12, tzinfo=UTC))
+def test_a_bar_leads_to_its_own_days_however_the_period_is_spelt(call, ledger, since, tmp_path):
+    rows = "".join(f"on {day},a,pass,9998-12-{day}T12:00Z\n" for day in (30, 31))
+    (tmp_path / "late.csv").write_text(f"run_id,reviewer_agent_id,verdict,occurred_at\n{rows}")
+    ledger.import_file(tmp_path / "late.csv")
     client = call("auditor")
     bars = re.findall(r'href="(/search\?[^"]*)">\s*<svg', html.unescape(client.get(f"/overview?from={since}").text))
     assert [re.findall(r"<b>(on \d+)", client.get(path).text) for path in bars] == [["on 30"], ["on 31"]]

@@ -147,7 +147,7 @@ def _same_as_latest(state: RunState, command: AnyCommand) -> AnyEvent | None:
         if event.type != command.type or event.facts.get("target_task_id") != target:
             continue
         if event.type == "run.released" and command.type == "run.released" and state.rules.releases_find_their_round:
-            is_news = _approving(event.facts) != _approving(judged(state, command).facts)
+            is_news = _approving(judged(state, command).facts) not in (None, _approving(event.facts))
         elif event.facts.get("round") == round or (event.facts.get("approved") and state.status != "accepted"):
             # What shipped before acceptance may ship again after it.
             is_news = event.facts.get("approved") is False and state.status == "accepted"

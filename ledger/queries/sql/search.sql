@@ -1,6 +1,7 @@
 -- Runs, newest first. A filter that is NULL is left out.
 -- The dates apply to the releases, reworks or exceptions that are asked for, and otherwise to the opening.
-SELECT run_id FROM ledger_private.runs
+-- The join is selected from so that it stays: Citus refuses a query whose outer joins all fold away.
+SELECT run_id, undecided.run_id IS NOT NULL AS is_undecided FROM ledger_private.runs LEFT JOIN ledger_private.undecided USING (run_id)
 WHERE (%(labels)s::jsonb IS NULL OR labels @> %(labels)s)
   AND (coalesce(%(shipped)s::text, %(cause)s::text, %(kind)s::text) IS NOT NULL OR (occurred_at >= %(since)s AND occurred_at < %(until)s))
   AND (%(after)s::text IS NULL OR (occurred_at, run_id) < (
@@ -13,16 +14,15 @@ WHERE (%(labels)s::jsonb IS NULL OR labels @> %(labels)s)
       UNION SELECT run_id FROM ledger_private.releases WHERE starts_with(artifact, %(q)s)
       UNION SELECT run_id FROM ledger_private.reviews WHERE starts_with(artifact, %(q)s)
   ))
-  -- A run that has failed stays so, and most of the others are accepted.
-  AND (%(status)s::text IS NULL OR (%(status)s = 'accepted') <> (run_id IN (
-      SELECT run_id FROM ledger_private.status_changes WHERE status = 'failed' AND %(status)s IN ('accepted', 'failed')
-      UNION
-      SELECT run_id FROM ledger_private.undecided
-      WHERE %(status)s = 'accepted' OR %(status)s = coalesce(
-          (SELECT status FROM ledger_private.status_changes WHERE run_id = undecided.run_id ORDER BY seq DESC LIMIT 1),
-          'reviewing'
+  AND CASE
+      WHEN %(status)s::text IS NULL THEN true
+      WHEN %(status)s IN ('accepted', 'failed') THEN undecided.run_id IS NULL AND (%(status)s = 'failed') = (
+          run_id IN (SELECT run_id FROM ledger_private.status_changes WHERE status = 'failed')  -- That is final.
       )
-  )))
+      ELSE undecided.run_id IS NOT NULL AND %(status)s = coalesce(
+          (SELECT status FROM ledger_private.status_changes WHERE run_id = runs.run_id ORDER BY seq DESC LIMIT 1), 'reviewing'
+      )
+  END
   AND (%(vote)s::text IS NULL OR run_id IN (
       SELECT DISTINCT run_id FROM (
           SELECT run_id, reviewer_agent_id FROM ledger_private.reviews WHERE %(vote)s = 'any'

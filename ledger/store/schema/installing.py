@@ -27,7 +27,7 @@ def run(connection: Connection, sql: str) -> Any:
 
 def run_many(connection: Connection, script: str) -> None:
     """An index goes by itself, since Citus hands its workers the whole text that it came in."""
-    for part in re.split(r"^(CREATE (?:UNIQUE )?INDEX [^;]*;)", script, flags=re.MULTILINE):
+    for part in re.split(r"^((?:CREATE|CREATE UNIQUE|DROP) INDEX [^;]*;)", script, flags=re.MULTILINE):
         run(connection, part)
 
 
@@ -76,11 +76,12 @@ def install_projections(connection: Connection, distribute: Callable[[Connection
             run(connection, f"ALTER TABLE ledger_private.{table} {additions}")
         if recreated:
             _drop_tables(connection, recreated)
-            if distribute:  # Citus refuses to point a view that its workers know at a table that they do not.
-                for file in projections():
-                    if file.name in recreated:
-                        run(connection, f"CREATE TABLE ledger_private.{file.name} {file.columns}")
-                distribute(connection)
+        if distribute and digests:
+            # Citus refuses to point a view that its workers know at a table that they do not.
+            for file in projections():
+                if file.name in rebuilt_tables() and not _shape(connection, f"ledger_private.{file.name}").columns:
+                    run(connection, f"CREATE TABLE ledger_private.{file.name} {file.columns}")
+            distribute(connection)
         empty = not run(connection, "SELECT 1 FROM ledger.events LIMIT 1").all()
         for file in installables():
             if recreated or file.name in changed:
