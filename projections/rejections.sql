@@ -1,4 +1,4 @@
--- after: status_changes rounds reviews checks human_decisions annotations undecided
+-- after: status_changes rounds reviews checks human_decisions annotations undecided exceptions
 
 -- The exception rejected_elsewhere. It spans runs, so it is no event, and is joined when it is asked for.
 
@@ -19,17 +19,23 @@ FROM (
     FROM ledger_private.rounds AS opened JOIN ledger_private.undecided USING (run_id)
     JOIN ledger_private.accepted_artifacts AS accepted USING (artifact_key)
     UNION ALL
+    -- A label may have revoked another acceptance.
+    SELECT accepted.*, revoked.run_id, revoked.round, true
+    FROM ledger_private.exceptions AS label JOIN ledger_private.status_changes AS revoked USING (run_id, round)
+    JOIN ledger_private.accepted_artifacts AS accepted USING (artifact_key)
+    WHERE label.kind = 'annotated_wrong' AND revoked.status = 'accepted'
+    UNION ALL
     -- A review may name another artifact than its round's, or be the first to name that.
     SELECT accepted.*, review.run_id, review.round, review.uncounted_reason IS NULL
     FROM ledger_private.reviews AS review
-    JOIN ledger_private.accepted_artifacts AS accepted ON accepted.artifact_key = review.objected_to
+    JOIN ledger_private.accepted_artifacts AS accepted ON accepted.artifact_key = review.named_key
 ) AS pairs
 WHERE other_run <> run_id OR other_round > round
 GROUP BY run_id, round, artifact_key, gate, recorded_at, occurred_at, other_run, other_round;
 
 -- All that speaks against a round's artifact, or against the one that a review names.
 CREATE OR REPLACE VIEW ledger_private.objections AS
-SELECT run_id, round, seq, recorded_at, occurred_at, objected_to, false AS is_label,
+SELECT run_id, round, seq, recorded_at, occurred_at, named_key, false AS is_label,
        reviewer_agent_id COLLATE "default" || ' objected' AS what
 FROM ledger_private.reviews WHERE ledger_private.objects(verdict, findings)
 UNION ALL
@@ -45,7 +51,7 @@ FROM ledger_private.annotations AS label
 WHERE verdict = 'fail' AND NOT EXISTS (
     SELECT FROM ledger_private.annotations
     WHERE run_id = label.run_id AND round = label.round AND seq > label.seq AND verdict IS NOT NULL
-      AND annotated_by IS NOT DISTINCT FROM label.annotated_by
+      AND lower(normalize(annotated_by, NFKC)) IS NOT DISTINCT FROM lower(normalize(label.annotated_by, NFKC))
 );
 
 -- Each objection is looked up by its run, which Citus can do only from a table of runs.
@@ -57,9 +63,9 @@ SELECT pair.run_id, pair.round, gate,
        greatest(pair.occurred_at, objection.occurred_at) AS occurred_at, other_run
 FROM ledger_private.other_rounds AS pair JOIN ledger_private.runs AS other ON other.run_id = pair.other_run,
 LATERAL (SELECT * FROM ledger_private.objections WHERE run_id = other.run_id OFFSET 0) AS objection
-WHERE objection.round = other_round AND coalesce(objected_to = pair.artifact_key, is_its_artifact)
+WHERE objection.round = other_round AND coalesce(named_key = pair.artifact_key, is_its_artifact)
   AND NOT (is_label AND other_run = pair.run_id)  -- That is annotated_wrong.
-  AND NOT EXISTS (
-      SELECT FROM ledger_private.accepted_artifacts
+  AND (is_label OR (
+      SELECT count(*) = 0 FROM ledger_private.accepted_artifacts
       WHERE run_id = other.run_id AND round = pair.other_round AND artifact_key = pair.artifact_key
-  );
+  ));

@@ -5,13 +5,14 @@
 CREATE TABLE IF NOT EXISTS ledger_private.reviews (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, reviewer_agent_id text COLLATE "C",
     verdict text, confidence numeric, weight numeric, uncounted_reason text, contested boolean, replaces integer,
-    artifact text, model text, prompt_id text, findings jsonb, occurred_at timestamptz, objected_to uuid,
+    artifact text, model text, prompt_id text, findings jsonb, occurred_at timestamptz, named_key uuid,
     PRIMARY KEY (run_id, seq)
 );
 -- For the few reviews that are more than a vote, or less. It is one index, since every append pays for each.
 CREATE INDEX IF NOT EXISTS uncommon_reviews ON ledger_private.reviews (run_id, replaces)
 WHERE replaces IS NOT NULL OR contested OR uncounted_reason IS NOT NULL;
-CREATE INDEX IF NOT EXISTS objections_by_artifact ON ledger_private.reviews (objected_to) WHERE objected_to IS NOT NULL;
+-- `named_key` is of the artifact that a review objects to, or that it gives its round.
+CREATE INDEX IF NOT EXISTS reviews_by_key ON ledger_private.reviews (named_key) WHERE named_key IS NOT NULL;
 DROP INDEX IF EXISTS ledger_private.reviews_with_effect;  -- Schema 0001 had this.
 DROP INDEX IF EXISTS ledger_private.unusual_reviews;  -- Schema 0002 had this.
 
@@ -35,9 +36,9 @@ SELECT run_id, seq, recorded_at, (fact -> 'round')::integer AS round,
            THEN fact - '{round,reviewer_agent_id,verdict,confidence,weight,counted,artifact,model,prompt_id,occurred_at,sender,gate}'::text[]
        END AS findings,
        coalesce(ledger_private.moment(fact ->> 'occurred_at'), recorded_at) AS occurred_at,
-       CASE WHEN fact ? 'artifact' AND ledger_private.objects(fact ->> 'verdict', fact)
+       CASE WHEN fact ? 'artifact' AND (fact ? 'names_the_artifact' OR ledger_private.objects(fact ->> 'verdict', fact))
            THEN ledger_private.artifact_key(fact ->> 'artifact', fact ->> 'gate', run_id)
-       END AS objected_to
+       END AS named_key
 FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once
 WHERE type = 'review.submitted';
 

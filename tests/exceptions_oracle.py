@@ -111,11 +111,12 @@ def of_labels(run, round):
 
 
 def rejections(run):
-    """Each event that speaks against an artifact, with that artifact, unless its own round accepted it."""
+    """Each event that speaks against an artifact, with that artifact, unless its own round overruled it."""
     decisions = [one for one in of_type(run.events, "human.decided") if one.facts["decision"] in ("reject", "rework")]
     for event in (*run.objections, *decisions, *standing_labels(run)):
         round, artifact = event.facts["round"], run.artifact_of(event)
-        if artifact and not (round in run.acceptances and same(run.artifact(round), artifact)):
+        was_accepted = round in run.acceptances and same(run.artifact(round), artifact)
+        if artifact and (event.type == "run.annotated" or not was_accepted):
             yield event, artifact
 
 

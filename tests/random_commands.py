@@ -212,11 +212,7 @@ def lively_review(random, reviewer, artifacts, objects):
 
 
 def lively_command(random, step, artifacts, accepted):
-    """Like `random_command`, but most lead somewhere. `accepted` has the artifacts that the run has accepted.
-
-    `named`, `labeller`, `labelled` and `shipped` are narrow, to keep clear of the cases in
-    `test_the_manual_holds_where_the_random_histories_do_not_go`.
-    """
+    """Like `random_command`, but most lead somewhere. `accepted` has the artifacts that the run has accepted."""
     reviewing, waiting = step.opened and step.status == "reviewing", step.status == "human_review"
     when = {"occurred_at": random.choice(TIMES)}
     now, any_round = {"round": step.round, **when}, {"round": random.randint(1, step.round), **when}
@@ -227,15 +223,13 @@ def lively_command(random, step, artifacts, accepted):
         "authors": random.choice([[]] * 12 + [["A", "c"], ["a", "b", "c"], ["Chief"]]),
     }
     temper = Random(step.run_id).choice([0.1, 0.2, 0.3, 0.7])  # Some runs go from one rejection to the next.
-    named = artifacts if step.artifact else [None]
-    vote = lively_review(random, random.choice(step.waiting_for or "abc"), named, random.random() < temper)
-    aside = lively_review(random, random.choice(REVIEWERS), named, random.random() < 0.6)
+    vote = lively_review(random, random.choice(step.waiting_for or "abc"), artifacts, random.random() < temper)
+    aside = lively_review(random, random.choice(REVIEWERS), artifacts, random.random() < 0.6)
     check = Check(criterion="lint", passed=random.random() < 0.5, affected_tasks=some(random, ["api"], 1))
     decision = random.choice(["accept"] * 12 + ["rework", "rework", "review_again", "review_again", "reject"])
     by = {"by": random_person(random), "reason": "Seen.", "targets": ["api"] if decision == "rework" else ()}
     label = random.choice(["fail", "fail", "pass"])
-    labeller, labelled = random.choice([(None, None), ("lead", None), ("chief", TIMES[-1]), ("user", TIMES[-2])])
-    shipped = when if step.round == 1 else {"occurred_at": random.choice([None, TIMES[-1]])}
+    labeller, labelled = random.choice([None, "lead", "Lead", "chief"]), random.choice(TIMES)
     next_round = step.round + step.opened
     choices = (
         (40 * reviewing, call("submit_review", vote, **now)),
@@ -248,8 +242,8 @@ def lively_command(random, step, artifacts, accepted):
         (40 if step.status == "rework" or not step.opened else 1, call("open_round", next_round, **terms)),
         (5 * (step.status == "accepted"), call("open_round", next_round, **terms)),
         (25 if waiting else 0.2, call("record_human_decision", decision, **by, **now)),
-        (1.5, call("record_release", random.choice(artifacts), **shipped)),
-        (3 * bool(accepted), call("record_release", random.choice(accepted or artifacts), **shipped)),
+        (1.5, call("record_release", random.choice(artifacts), **when)),
+        (3 * bool(accepted), call("record_release", random.choice(accepted or artifacts), **when)),
         (4 if accepted else 1, call("annotate", label, by=labeller, round=any_round["round"], occurred_at=labelled)),
     )
     return random.choices([command for _, command in choices], [weight for weight, _ in choices])[0]

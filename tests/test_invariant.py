@@ -215,7 +215,6 @@ def an_objection_in_an_open_round_that_took_its_artifact_from_a_review(ledger):
     accept(ledger, "r", DIGEST)
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="The library and docs/rules.md differ.")
 @pytest.mark.parametrize(
     "history",
     [
@@ -225,7 +224,7 @@ def an_objection_in_an_open_round_that_took_its_artifact_from_a_review(ledger):
         an_objection_in_an_open_round_that_took_its_artifact_from_a_review,
     ],
 )
-def test_the_manual_holds_where_the_random_histories_do_not_go(ledger, url, history):
+def test_the_manual_holds_in_rare_histories(ledger, url, history):
     history(ledger)
     steps = [ledger.status(run.run_id) for run in ledger.runs()]
     runs = [oracle.History(ledger.replay(step.run_id).events) for step in steps]

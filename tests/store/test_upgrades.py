@@ -50,7 +50,7 @@ def later(tmp_path):
 
 @pytest.mark.parametrize(
     "places",
-    [("objected_to uuid", "AS objected_to"), ("verdict text", "AS verdict")],
+    [("named_key uuid", "AS named_key"), ("verdict text", "AS verdict")],
     ids=["at the end", "in the middle"],
 )
 def test_a_column_is_added_while_writers_of_this_release_go_on(own_url, later, places):
@@ -85,7 +85,7 @@ def test_a_column_is_added_while_writers_of_this_release_go_on(own_url, later, p
 
 def test_a_table_that_differs_from_its_source_is_refused_before_the_commit(own_url, later):
     later.add_revision()
-    later.edit("projections/reviews.sql", "AS objected_to", r"\g<0>, 1 AS forgotten")
+    later.edit("projections/reviews.sql", "AS named_key", r"\g<0>, 1 AS forgotten")
     refused = later.command(own_url, "migrate")
     assert (refused.returncode, "differ in forgotten integer" in refused.stderr) == (3, True)
     with Ledger(own_url) as ledger:

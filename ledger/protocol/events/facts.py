@@ -128,6 +128,7 @@ class ReviewFacts(Timed, total=False, closed=True):
     uncounted_reason: Derived[UncountedReason]
     issue_ids: Derived[list[str]]
     replaces: Derived[int]
+    names_the_artifact: Derived[bool]  # of a round that had none
     contested: Derived[bool]
 
 

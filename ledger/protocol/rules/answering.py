@@ -31,6 +31,8 @@ def submit_review(state: RunState, command: kinds.SubmitReview) -> list[AnyEvent
         if earlier := state.rounds[-1].votes.get(review["reviewer_agent_id"]):
             _require_may_replace(state, review, earlier[0])
             review["replaces"] = earlier[0]
+        if "artifact" in review and not state.artifact and state.rules.remembers_objections:
+            review["names_the_artifact"] = True
     elif state.status == "accepted" and objects(review, state.rules):
         review["contested"] = True
     return [submitted, *_closing_after(state, submitted)]

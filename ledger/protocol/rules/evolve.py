@@ -15,8 +15,9 @@ from ledger.protocol.rules.exceptions import exception_changes, may_change_excep
 from ledger.protocol.rules.issue_ids import DigestIds
 from ledger.protocol.rules.issues import Issues
 from ledger.protocol.rules.objections import objects, tasks_named
-from ledger.protocol.rules.state import Acceptance, Agents, Rework, Round, RunState, Word, reassigned
+from ledger.protocol.rules.state import Acceptance, Agents, FailLabel, Rework, Round, RunState, Word, reassigned
 from ledger.protocol.spelling import identity_of, looks
+from ledger.protocol.times import END_OF_TIME
 from ledger.protocol.versions import LATEST_RULES, RULES
 
 
@@ -192,9 +193,11 @@ def _annotated(state: RunState, event: kinds.RunAnnotated) -> None:
     state.incident = facts.get("incident", state.incident)
     if "verdict" in facts:
         key = facts["round"], looks(facts.get("by", ""))
-        state.fail_labels = {other: label for other, label in state.fail_labels.items() if other != key}
+        state.fail_labels = state.fail_labels.copy()
+        earlier = state.fail_labels.pop(key, None)
         if facts["verdict"] == "fail":
-            state.fail_labels[key] = state.seq, facts.get("occurred_at")
+            since = facts.get("occurred_at", END_OF_TIME.isoformat())
+            state.fail_labels[key] = FailLabel(state.seq, min(since, earlier.since) if earlier else since)
 
 
 def _exception_changed(state: RunState, event: ExceptionChange) -> None:

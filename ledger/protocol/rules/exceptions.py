@@ -12,7 +12,7 @@ from ledger.protocol.fields import RESERVATIONS
 from ledger.protocol.models.outcomes import ExceptionKind, panel_accepted
 from ledger.protocol.rules.authorship import self_reviewed
 from ledger.protocol.rules.last_words import standing_objections
-from ledger.protocol.rules.state import Acceptance, Round, RunState, Word
+from ledger.protocol.rules.state import Acceptance, FailLabel, Round, RunState, Word
 
 ELSEWHERE = "rejected_elsewhere:"  # how the id of such an exception begins
 
@@ -38,8 +38,8 @@ def exception_changes(state: RunState, event: AnyEvent) -> list[ExceptionChange]
     return _raised(one for accepted in _acceptances(state, state.round) for one in accepted.exceptions())
 
 
-def revoking_labels(state: RunState, accepted: Round) -> Iterator[tuple[int, str | None]]:
-    """The seq and the claimed time of each fail label that stands on this round, or on another of its artifact."""
+def revoking_labels(state: RunState, accepted: Round) -> Iterator[FailLabel]:
+    """Each fail label that stands on this round, or on another of its artifact."""
     for (number, _), label in state.fail_labels.items():
         if number == accepted.number or (accepted.artifact and state.rounds[number - 1].is_about(accepted.artifact)):
             yield label

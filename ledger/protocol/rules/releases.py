@@ -5,7 +5,6 @@ from ledger.protocol.events.facts import ReleaseFacts
 from ledger.protocol.events.kinds import AnyEvent, event_for
 from ledger.protocol.rules.exceptions import id_of, revoking_labels
 from ledger.protocol.rules.state import Round, RunState
-from ledger.protocol.times import END_OF_TIME
 
 
 def record_release(state: RunState, command: kinds.RecordRelease) -> list[AnyEvent]:
@@ -15,26 +14,29 @@ def record_release(state: RunState, command: kinds.RecordRelease) -> list[AnyEve
 def judged(state: RunState, command: kinds.RecordRelease) -> kinds.RunReleased:
     released = event_for(command)
     release = released.facts
-    accepted = _approving_round(state, release)
-    release["round"] = accepted.number if accepted else state.round
-    if not accepted or _is_revoked(state, accepted, release):
+    round = _judging_round(state, release)
+    release["round"] = round.number if round else state.round
+    if not round or not _approves(state, round, release):
         release.update({"approved": False, "matches_accepted": False})
         return released
     release["approved"] = True
-    if artifact := accepted.artifact:
+    if artifact := round.artifact:
         release.update({"accepted_artifact": artifact, "matches_accepted": artifact == release["artifact"]})
     return released
 
 
-def _approving_round(state: RunState, release: ReleaseFacts) -> Round | None:
-    """The latest that had accepted this artifact when it shipped; or else the latest round, if that had accepted."""
-    rounds = state.rounds[-1:]
+def _judging_round(state: RunState, release: ReleaseFacts) -> Round | None:
     if state.rules.releases_find_their_round and "merged" not in release:
-        rounds += (round for round in state.rounds if round.artifact == release["artifact"])
-    for round in reversed(rounds):
-        if round.acceptance and not _came_before(release, round.acceptance.occurred_at or ""):
-            return round
-    return None
+        for round in reversed(state.rounds):
+            if round.acceptance and round.artifact == release["artifact"]:
+                return round
+    return state.rounds[-1] if state.rounds else None
+
+
+def _approves(state: RunState, round: Round, release: ReleaseFacts) -> bool:
+    if not round.acceptance or _came_before(release, round.acceptance.occurred_at or ""):
+        return False
+    return not _is_revoked(state, round, release)
 
 
 def _came_before(release: ReleaseFacts, occurred_at: str) -> bool:
@@ -42,9 +44,7 @@ def _came_before(release: ReleaseFacts, occurred_at: str) -> bool:
 
 
 def _is_revoked(state: RunState, accepted: Round, release: ReleaseFacts) -> bool:
-    """A label without a time of its own was given just now, so a release with one came before it."""
     return state.rules.releases_find_their_round and any(
-        not _came_before(release, occurred_at or END_OF_TIME.isoformat())
-        and not state.waived_by(id_of("annotated_wrong", accepted.number, seq))
-        for seq, occurred_at in revoking_labels(state, accepted)
+        not _came_before(release, since) and not state.waived_by(id_of("annotated_wrong", accepted.number, seq))
+        for seq, since in revoking_labels(state, accepted)
     )

@@ -53,6 +53,11 @@ class Word(NamedTuple):
         return answer.type, name
 
 
+class FailLabel(NamedTuple):
+    seq: int  # of that person's latest
+    since: str  # the earliest time that they claimed for one. With none, it is later than any release that claims one.
+
+
 class Acceptance(NamedTuple):
     seq: int
     occurred_at: str | None
@@ -149,7 +154,7 @@ class RunState:
     outstanding_from: int = 0  # the index in `reworks` at which the latest order starts
     was_accepted: bool = False
     ever_objected: frozenset[Speaker] = frozenset()
-    fail_labels: dict[tuple[int, str], tuple[int, str | None]] = field(default_factory=dict)  # round, who: seq, time
+    fail_labels: dict[tuple[int, str], FailLabel] = field(default_factory=dict)  # by round, and by who
     waivers: dict[str, dict[str, ExceptionWaived]] = field(default_factory=dict)  # by exception, and by who
     incident: str | None = None  # the latest that an annotation named
     exceptions: dict[str, ExceptionFacts] = field(default_factory=dict)
