@@ -6,6 +6,7 @@ import click
 from tabulate import tabulate
 
 from benchmarks.compare import PARTS, compare, sql
+from benchmarks.gates import time_gates
 from benchmarks.panels import SETS, figures, time_calibration
 from benchmarks.readers import time_readers
 from benchmarks.scale import long_runs, scale
@@ -85,6 +86,15 @@ def calibrate_command(rounds: int, db: str | None) -> None:
 def serving_command(events: int, db: str | None) -> None:
     """The pages and the API, on a ledger of so many events."""
     click.echo(tabulate(time_serving(_server(db), events), ("Request", "ms"), "github", disable_numparse=True))
+
+
+@main.command("gates")
+@click.argument("sizes", nargs=-1, type=int, required=True)
+@server_option
+def gates_command(sizes: tuple[int, ...], db: str | None) -> None:
+    """A clearance through each interface, at each of these numbers of events."""
+    header = ("ms", *(f"{size:,}" for size in sorted(sizes)))
+    click.echo(tabulate(time_gates(_server(db), sorted(sizes)), header, "github", disable_numparse=True))
 
 
 if __name__ == "__main__":

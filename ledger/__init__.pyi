@@ -7,11 +7,14 @@ from .errors import CallbackTimeout as CallbackTimeout
 from .errors import Conflict as Conflict
 from .errors import DatabaseError as DatabaseError
 from .errors import EventsLost as EventsLost
+from .errors import Forbidden as Forbidden
 from .errors import InvalidInput as InvalidInput
 from .errors import LedgerError as LedgerError
+from .errors import NotCleared as NotCleared
 from .errors import NotPermitted as NotPermitted
 from .errors import RunMoved as RunMoved
 from .errors import SchemaError as SchemaError
+from .errors import Unauthorized as Unauthorized
 from .errors import Unavailable as Unavailable
 from .errors import UnknownRun as UnknownRun
 from .errors import UnreadableAnswer as UnreadableAnswer
@@ -19,6 +22,7 @@ from .errors import UnreadableRecord as UnreadableRecord
 from .errors import WrongRound as WrongRound
 from .importing.importer import Imported as Imported
 from .integrity.difference import Difference as Difference
+from .integrity.gates import Gate as Gate
 from .integrity.replay import Replay as Replay
 from .integrity.verify import Verification as Verification
 from .loop.api import ReviewLoop as ReviewLoop
@@ -54,6 +58,7 @@ from .protocol.rules.metrics import reward_term as reward_term
 from .protocol.step import STEP_TYPES as STEP_TYPES
 from .protocol.step import Step as Step
 from .queries.listing import RunSummary as RunSummary
+from .reports.clearance import Clearance as Clearance
 from .reports.explain import Explanation as Explanation
 from .reports.explain import IssueStory as IssueStory
 from .reports.explain import RoundStory as RoundStory

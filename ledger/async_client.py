@@ -6,25 +6,28 @@ import weakref
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Generator
 from contextlib import aclosing
 from functools import partial, wraps
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, Unpack, cast
 
 from sqlalchemy import URL
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, AsyncSession, async_scoped_session
 
 from ledger.errors import InvalidInput
 from ledger.files import FilePath
-from ledger.operations import Audits, Commands
+from ledger.methods.audits import Audits
+from ledger.methods.commands import Commands
+from ledger.methods.feeds import Methods
+from ledger.protocol.events.kinds import RecordedEvent
 from ledger.protocol.step import Step
-from ledger.queries.listing import RunFilter, RunSummary, list_runs
+from ledger.queries.listing import RunFilter, RunSummary
+from ledger.service.remote import Remote, not_served, transport_for
 from ledger.store.connections.async_runtime import AsyncRuntime, Bridge
 from ledger.store.connections.database import Database
-from ledger.store.connections.internals import run_blocking
+from ledger.store.connections.internals import block_on, run_blocking
 from ledger.store.delivery.consuming import Consumer
-from ledger.store.delivery.polling import await_change
 from ledger.store.delivery.subscriptions import Delivery
 from ledger.store.local import local_server
 from ledger.store.writing.callers_transaction import CallersLoop, callers_loop
-from ledger.store.writing.command_loop import CommandLoop
 from ledger.store.writing.run_cache import RunCache
 
 if TYPE_CHECKING:
@@ -36,11 +39,14 @@ Later = Coroutine[Any, Any, R]
 
 
 def _on_the_loop(method: Callable[Concatenate[Commands, P], R]) -> Callable[Concatenate["AsyncCommands", P], Later[R]]:
+    name = method.__name__
+
     @wraps(method)
     async def awaited(self: "AsyncCommands", /, *args: P.args, **kwargs: P.kwargs) -> R:
         if self._unstarted:
             await self._start()
-        return await run_blocking(partial(method, self._commands, *args, **kwargs))
+        call: Callable[..., R] = getattr(self._commands, name)
+        return await run_blocking(partial(call, *args, **kwargs))
 
     return awaited
 
@@ -48,10 +54,13 @@ def _on_the_loop(method: Callable[Concatenate[Commands, P], R]) -> Callable[Conc
 def _in_a_thread(method: Callable[Concatenate[Audits, P], R]) -> Callable[Concatenate["AsyncLedger", P], Later[R]]:
     @wraps(method)
     async def awaited(self: "AsyncLedger", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        if self._is_remote:
+            call: Callable[..., R] = getattr(self._methods, method.__name__)
+            return await run_blocking(partial(call, *args, **kwargs))
         await self._start()
-        bridge = Bridge(self._database)
+        bridge = Bridge(self._methods._database)
         try:
-            return await asyncio.to_thread(method, Audits(bridge, self._loop), *args, **kwargs)
+            return await asyncio.to_thread(method, Audits(bridge, self._methods._loop), *args, **kwargs)
         finally:
             bridge.cancelled = True  # The thread stops at its next statement.
 
@@ -80,6 +89,11 @@ class AsyncCommands:
     record_human_decision = _on_the_loop(Commands.record_human_decision)
     waive = _on_the_loop(Commands.waive)
     record_release = _on_the_loop(Commands.record_release)
+    set_gate = _on_the_loop(Commands.set_gate)
+    gate = _on_the_loop(Commands.gate)
+    clearance = _on_the_loop(Commands.clearance)
+    release_if_cleared = _on_the_loop(Commands.release_if_cleared)
+    queue = _on_the_loop(Commands.queue)
     annotate = _on_the_loop(Commands.annotate)
     reattribute = _on_the_loop(Commands.reattribute)
     redact = _on_the_loop(Commands.redact)
@@ -92,16 +106,23 @@ class AsyncCommands:
 
 
 class AsyncLedger(AsyncCommands):
-    """`Ledger` for one event loop. It takes a URL or an AsyncEngine."""
+    """`Ledger` for one event loop. It takes a URL or an AsyncEngine, or a server's URL and a token."""
 
-    def __init__(self, target: str | URL | AsyncEngine, /, *, timeout: float = 30, pool_size: int = 10) -> None:
+    def __init__(
+        self, target: str | URL | AsyncEngine, /, *, token: str | None = None, timeout: float = 30, pool_size: int = 10
+    ) -> None:
         if not isinstance(target, str | URL | AsyncEngine):
             raise InvalidInput(f"AsyncLedger got a {type(target).__name__}. Give it a URL or an AsyncEngine.")
-        self._database = Database(
-            target.sync_engine if isinstance(target, AsyncEngine) else target, timeout, pool_size, AsyncRuntime()
-        )
-        self._loop = CommandLoop(self._database)
-        super().__init__(Commands(self._loop))
+        transport = transport_for(target, token, timeout, block_on)
+        self._is_remote = transport is not None
+        if transport:
+            self._methods = cast(Methods, SimpleNamespace(**Remote(transport).methods()))
+            self._disconnect = transport.close
+        else:
+            source = target.sync_engine if isinstance(target, AsyncEngine) else target
+            self._methods = Methods(Database(source, timeout, pool_size, AsyncRuntime()))
+            self._disconnect = self._methods._database.close
+        super().__init__(self._methods)
         self.url = target if isinstance(target, str) else None
         self._tentative = RunCache(threading.RLock, committed=False)
         self._server: LocalServer | None = None
@@ -117,6 +138,8 @@ class AsyncLedger(AsyncCommands):
 
     def using(self, connection: AsyncConnection | AsyncSession | async_scoped_session[Any]) -> AsyncCommands:
         """The commands, inside the caller's transaction. Deadlocks and serialization failures pass through."""
+        if self._is_remote:
+            raise not_served("using")
         if isinstance(connection, async_scoped_session):
             scoped = connection  # Each call takes the session of the task that makes it.
             return AsyncCommands(Commands(CallersLoop(lambda: scoped().sync_session.connection(), self._tentative)))
@@ -129,15 +152,18 @@ class AsyncLedger(AsyncCommands):
 
     def consume(self, name: str, *, wait: float = 0, lease: float = 30) -> AsyncGenerator[Delivery[Later[None]]]:
         """As `Ledger.consume`. Await each event's `ack()`."""
-        consumer = Consumer(self._database, name, wait, lease)
+        consumer = None if self._is_remote else Consumer(self._methods._database, name, wait, lease)
+        source: Generator[RecordedEvent] = consumer.events() if consumer else self._methods.consume(name, wait=wait)
 
         async def deliveries() -> AsyncGenerator[Delivery[Later[None]]]:
             await self._end_dropped_leases()
-            async with aclosing(self._iterate(consumer.events())) as events:
+            async with aclosing(self._iterate(source)) as events:
                 async for event in events:
                     yield Delivery.of(event, partial(self.acknowledge, name, event))
 
-        weakref.finalize(iterator := deliveries(), self._dropped.append, consumer)
+        iterator = deliveries()
+        if consumer:
+            weakref.finalize(iterator, self._dropped.append, consumer)
         return iterator
 
     async def _end_dropped_leases(self) -> None:
@@ -147,12 +173,12 @@ class AsyncLedger(AsyncCommands):
 
     def runs(self, **wanted: Unpack[RunFilter]) -> AsyncIterator[RunSummary]:
         """As `Ledger.runs`."""
-        return self._iterate(list_runs(self._database, **wanted))
+        return self._iterate(self._methods.runs(**wanted))
 
     async def wait(self, run_id: str, *, timeout: float | None = None, since: Step | None = None) -> Step:
         """As `Ledger.wait`."""
         await self._start()
-        return await run_blocking(await_change, self._loop, run_id, timeout, since)
+        return await run_blocking(self._methods.wait, run_id, timeout=timeout, since=since)
 
     async def _iterate(self, items: Generator[R]) -> AsyncGenerator[R]:
         await self._start()
@@ -174,7 +200,7 @@ class AsyncLedger(AsyncCommands):
     rebuild = _in_a_thread(Audits.rebuild)
 
     async def close(self) -> None:
-        await run_blocking(self._database.close)
+        await run_blocking(self._disconnect)
         if self._server:
             await asyncio.to_thread(self._server.close)
 

@@ -1,6 +1,6 @@
 """Every error that the library raises. Messages never quote free text or a password: logs cannot be redacted."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 
 class LedgerError(Exception):
@@ -38,6 +38,17 @@ class RunMoved(Conflict):
     """The run has gone past the event that the caller last saw, as given by `as_of_seq`."""
 
 
+class NotCleared(LedgerError):
+    """The artifact may not ship, so no release was recorded. Each of `reasons` says why, and the way out."""
+
+    def __init__(self, reasons: Sequence[str]) -> None:
+        super().__init__(reasons)
+        self.reasons = tuple(reasons)
+
+    def __str__(self) -> str:
+        return " ".join(("It is not cleared, and nothing was written.", *self.reasons))
+
+
 class CallbackTimeout(LedgerError, TimeoutError):
     """The generator or a check outlasted the loop's time limit. The run is as it was, so call the loop again."""
 
@@ -58,8 +69,19 @@ class NotPermitted(DatabaseError):
     """The database role lacks a privilege."""
 
 
+class Unauthorized(NotPermitted):
+    """There is no valid token."""
+
+
 class Forbidden(NotPermitted):
     """The token may not do this."""
+
+    @classmethod
+    def outside(cls, what: str, gate: str | None, allowed: Sequence[str | None]) -> "Forbidden":
+        its = "has no gate" if gate is None else f"is under gate {gate!r}"
+        ours = "runs with no gate" if None in allowed else f"the runs of {' and '.join(map(repr, allowed))}"
+        way_out = "Open it with that gate" if gate is None else f"Use a token that was made with --gate {gate}"
+        return cls(f"{what} {its}, and this token is for {ours}. Nothing was written. {way_out}.")
 
 
 class EventsLost(DatabaseError):

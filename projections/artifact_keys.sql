@@ -15,3 +15,8 @@ BEGIN
     );
 END
 $$;
+
+-- Whether it starts with this text; or its part after any name does, in either case.
+CREATE OR REPLACE FUNCTION ledger_private.starts_like(artifact text, start text) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN starts_with(artifact, start) OR starts_with(lower(split_part(artifact, ':', -1) COLLATE "C"), lower(start COLLATE "C"));

@@ -56,7 +56,7 @@ WHERE verdict = 'fail' AND NOT EXISTS (
 
 -- Each objection is looked up by its run, which Citus can do only from a table of runs.
 CREATE OR REPLACE VIEW ledger_private.rejections AS
-SELECT pair.run_id, pair.round, gate,
+SELECT pair.run_id, pair.round, pair.gate,
        concat_ws(':', 'rejected_elsewhere', pair.round, objection.seq, other_run COLLATE "default") AS id,
        what || ' in round ' || other_round || ' of run ' || other_run COLLATE "default" AS detail,
        greatest(pair.recorded_at, objection.recorded_at) AS recorded_at,

@@ -4,7 +4,7 @@
 CREATE TABLE IF NOT EXISTS ledger_private.runs (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, method text, min_reviewers integer,
     deadline interval, total_tasks integer, weights jsonb, labels jsonb, rules_version integer, vetoes jsonb,
-    occurred_at timestamptz, scorecard jsonb, scorecard_id text, spot_check boolean,
+    occurred_at timestamptz, scorecard jsonb, scorecard_id text, spot_check boolean, gate text, gate_version integer,
     PRIMARY KEY (run_id)
 );
 CREATE INDEX IF NOT EXISTS runs_by_age ON ledger_private.runs (occurred_at, run_id);
@@ -21,7 +21,8 @@ SELECT run_id, seq, recorded_at, fact #>> '{policy,method}' AS method,
        coalesce(ledger_private.moment(fact ->> 'occurred_at'), recorded_at) AS occurred_at, scorecard,
        left(md5(scorecard::text), 12) AS scorecard_id,
        -- NULL if it could not have been picked.
-       CASE WHEN fact #> '{policy,spot_check}' > '0' THEN fact ? 'spot_check' END AS spot_check
+       CASE WHEN fact #> '{policy,spot_check}' > '0' THEN fact ? 'spot_check' END AS spot_check,
+       fact ->> 'gate' AS gate, (fact -> 'gate_version')::integer AS gate_version
 FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once,
      LATERAL (SELECT CASE WHEN fact #>> '{policy,method}' = 'learned' THEN fact #> '{policy,scorecard}' END AS scorecard) AS card
 WHERE type = 'run.opened';
@@ -47,17 +48,18 @@ SELECT run.run_id, coalesce(latest.status, 'reviewing') AS status, latest.reason
        CASE WHEN run.deadline BETWEEN '0' AND '36500 days' THEN run.deadline + coalesce(
            (SELECT recorded_at
             FROM (
-                SELECT seq, recorded_at, reason,
+                SELECT seq, recorded_at, reason, is_retry,
                        status = 'reviewing' AND lag(status = 'accepted' OR reason = 'approval_required')
                            OVER (PARTITION BY run_id ORDER BY seq) AS is_revision
                 FROM ledger_private.status_changes WHERE run_id = run.run_id
             ) AS changes
-            WHERE reason IN ('human_rework', 'human_review_again') OR is_revision ORDER BY seq DESC LIMIT 1),
+            WHERE reason IN ('human_rework', 'human_review_again') OR is_revision OR is_retry ORDER BY seq DESC LIMIT 1),
            run.recorded_at
        ) END AS deadline_at,
        run.method, (event.facts -> 'policy')::jsonb AS policy, coalesce(run.labels, '{}') AS labels,
        event.facts ->> 'trace_id' AS trace_id, event.prose ->> 'objective' AS objective, run.rules_version,
-       run.occurred_at, run.scorecard_id, run.spot_check IS true AS spot_check, event.facts ->> 'sender' AS sender
+       run.occurred_at, run.scorecard_id, run.spot_check IS true AS spot_check, event.facts ->> 'sender' AS sender,
+       run.gate, run.gate_version
 FROM ledger_private.runs AS run
 LEFT JOIN ledger.events AS event USING (run_id, seq)
 LEFT JOIN LATERAL (
@@ -105,3 +107,5 @@ COMMENT ON COLUMN ledger.runs.scorecard_id IS 'A digest of its scorecard, under 
 COMMENT ON COLUMN ledger.runs.spot_check IS 'It was picked to hear its whole panel, and to be labelled.';
 COMMENT ON COLUMN ledger.runs.sender IS
     'The name of the token by which it came. NULL if it came by a login to the database.';
+COMMENT ON COLUMN ledger.runs.gate IS 'The gate that it opened under. NULL if none.';
+COMMENT ON COLUMN ledger.runs.gate_version IS 'The version of that gate, which it keeps for life.';

@@ -3,7 +3,7 @@
 
 CREATE TABLE IF NOT EXISTS ledger_private.status_changes (
     run_id text COLLATE "C", seq integer, recorded_at timestamptz, round integer, status text, reason text,
-    contested boolean, occurred_at timestamptz, gate text, artifact_key uuid,
+    contested boolean, occurred_at timestamptz, gate text, artifact_key uuid, is_retry boolean,
     PRIMARY KEY (run_id, seq)
 );
 -- For finding the rounds that ended on one artifact.
@@ -18,7 +18,8 @@ SELECT run_id, seq, recorded_at, (fact -> 'round')::integer AS round, fact ->> '
        coalesce(ledger_private.moment(fact ->> 'occurred_at'), recorded_at) AS occurred_at,
        fact ->> 'gate' AS gate,
        CASE WHEN fact ? 'artifact' THEN ledger_private.artifact_key(fact ->> 'artifact', fact ->> 'gate', run_id) END
-           AS artifact_key
+           AS artifact_key,
+       nullif(fact ? 'retries', false) AS is_retry
 FROM ledger.events, LATERAL (SELECT facts::jsonb AS fact OFFSET 0) AS parsed_once
 WHERE type IN ('round.opened', 'round.closed', 'deadline.passed', 'human.decided')
   -- The first test spares most openings the parsing. A key can be spelt with escapes.

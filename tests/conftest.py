@@ -5,9 +5,11 @@ import shutil
 import tempfile
 import threading
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from random import Random
 
+import httpx
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
@@ -17,6 +19,7 @@ from ledger import AsyncLedger, Ledger, migrate
 from ledger.cli import main
 from ledger.store.schema.projections import rebuilt_tables
 from ledger.testing import throwaway_database, throwaway_server
+from tests.over_http import WithEveryToken, new_token, running_server
 from tests.support import sql, tamper
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
@@ -139,7 +142,41 @@ class Awaiting:
         return (lambda *args, **kwargs: self._result(found(*args, **kwargs))) if callable(found) else found
 
 
-@pytest.fixture(params=["sync", "async"])
+@pytest.fixture
+def address(url):
+    """Of a server on an empty ledger."""
+    with running_server(url) as address:
+        yield address
+
+
+@pytest.fixture
+def token(url):
+    return partial(new_token, url)
+
+
+@pytest.fixture
+def call(address, token):
+    """`call("approver").post(…)` is a request with a new token of that role."""
+    clients = []
+
+    def client(role=None, name=None):
+        headers = {"Authorization": f"Bearer {token(role, name)}"} if role else {}
+        clients.append(httpx.Client(base_url=address, headers=headers, timeout=60))
+        return clients[-1]
+
+    yield client
+    for one in clients:
+        one.close()
+
+
+def pytest_generate_tests(metafunc):
+    is_chosen = any(marker.args[0] == "connect" for marker in metafunc.definition.iter_markers("parametrize"))
+    if "connect" in metafunc.fixturenames and not is_chosen:
+        more = ["http"] if metafunc.definition.get_closest_marker("over_http_too") else []
+        metafunc.parametrize("connect", ["sync", "async", *more], indirect=True)
+
+
+@pytest.fixture
 def connect(request):
     """Opens clients of one kind, and closes them after the test."""
     loop = asyncio.new_event_loop()
@@ -148,6 +185,11 @@ def connect(request):
     with ExitStack() as stack:
 
         def open_client(url, **options):
+            if request.param == "http":
+                server = partial(Ledger, request.getfixturevalue("address"), **options)
+                return WithEveryToken(
+                    stack.enter_context(Ledger(url)), lambda token: stack.enter_context(server(token=token))
+                )
             client = Ledger(url, **options) if request.param == "sync" else Awaiting(AsyncLedger(url, **options), loop)
             stack.callback(client.close)
             return client

@@ -97,6 +97,10 @@ def of_objections(run, round):
     for objection in run.objections:
         facts = objection.facts
         uncounted = facts["round"] == round and not facts["counted"] and facts["uncounted_reason"] != "duplicate"
+        closed = [one.seq for one in of_type(run.events, "round.closed") if one.facts["round"] == round]
+        while_it_waited = people and closed and facts["round"] < round and objection.seq > closed[0]
+        if while_it_waited and objection.seq < accepted.seq and same(run.artifact_of(objection), run.artifact(round)):
+            yield of("contested", objection)
         if uncounted or (facts["round"] <= round and objection.seq > accepted.seq):
             yield of("contested", objection)
 
@@ -147,7 +151,11 @@ def judge(run, release):
 
     accepted = then.acceptances[round].facts.get("occurred_at")
     too_early = shipped and accepted and shipped < accepted
-    approved = not too_early and not any(map(revokes, labels_against(then, round)))
+    sent_back = [one for one in of_type(then.events, "human.decided") if one.facts["decision"] == "rework"]
+    objected = not then.artifact(round) and any(
+        one.facts["round"] < round and same(then.artifact_of(one), artifact) for one in (*then.objections, *sent_back)
+    )
+    approved = not too_early and not objected and not any(map(revokes, labels_against(then, round)))
     return Judgement(round, approved, other_artifact=then.artifact(round) not in (None, artifact))
 
 

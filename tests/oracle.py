@@ -171,7 +171,7 @@ class History:
 
     def is_self_reviewed(self, round):
         passers = {person(vote["reviewer_agent_id"]) for vote in self.votes(round) if not self.is_a_fail_vote(vote)}
-        return any(passers <= holders | self.named_authors for holders in self.holders.values() or [set()])
+        return any(passers <= holders for holders in self.holders.values())
 
     def may_accept(self, name):
         approvers = self.policy["approvers"]

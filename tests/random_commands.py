@@ -181,6 +181,8 @@ def lively_opening(random):
         self_approval=random.random() < 0.35,
     )
     tasks = random.choice([None, {"api": "coder"}, {"api": "coder"}, {"api": "a", "docs": "b"}])
+    if policy.min_reviewers == 1 and random.random() < 0.5:  # Then a lone pass may be an author's own.
+        tasks = {"api": "a", "docs": "coder"}
     return call("open_run", tasks=tasks, policy=policy)
 
 
@@ -218,7 +220,7 @@ def lively_command(random, step, artifacts, accepted):
     now, any_round = {"round": step.round, **when}, {"round": random.randint(1, step.round), **when}
     terms = {
         "artifact": random.choice([*artifacts, *artifacts, None]),
-        "panel": random.choice([["a", "b"], ["a", "b", "c"], ["a", "b", "c"]]),
+        "panel": random.choice([["a", "b"]] * 2 + [["a", "b", "c"]] * 4 + [["a"]]),
         "tasks": random.choice([None] * 9 + [{"api": "b"}]),
         "authors": random.choice([[]] * 12 + [["A", "c"], ["a", "b", "c"], ["Chief"]]),
     }

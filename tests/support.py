@@ -21,7 +21,7 @@ STORED = ROOT / "tests" / "stored"
 
 PRELOADED = multiprocessing.get_context("forkserver")  # Its processes start at once.
 PRELOADED.set_forkserver_preload(
-    ["tests.faults.writers", "tests.web.conftest", "alembic.command", "sqlalchemy.dialects.postgresql.psycopg"]
+    ["tests.faults.releasing", "tests.over_http", "alembic.command", "sqlalchemy.dialects.postgresql.psycopg"]
 )
 
 

@@ -37,6 +37,12 @@ def test_calibrate_is_timed_with_and_without_a_budget():
     assert (result.returncode, result.stdout.count(" MB")) == (0, 2), result.stderr
 
 
+def test_gates_times_a_clearance_through_each_interface():
+    result = run_python("-m", "benchmarks", "gates", "300", cwd=ROOT)
+    assert result.returncode == 0, result.stderr
+    assert all(name in result.stdout for name in ("clearance, library", "clearance, HTTP", "gate check, HTTP"))
+
+
 def test_serving_times_the_pages_and_the_api():
     result = run_python("-m", "benchmarks", "serving", "300", cwd=ROOT)
     assert result.returncode == 0, result.stderr

@@ -82,9 +82,13 @@ def test_the_page_of_events_lists_exactly_the_keys_that_are_written(ledger, url)
         facts.update(event.facts)
         prose.update(event.prose)
     assert [name for name, (facts, _) in written.items() if "occurred_at" not in facts] == ["deadline.passed"]
-    assert {name for name, (facts, _) in written.items() if "sender" in facts} == set(get_args(InputType))
-    written = {name: (facts - {"occurred_at", "sender"}, prose) for name, (facts, prose) in written.items()}
+    assert {name for name, (facts, _) in written.items() if "sender" in facts} == set(get_args(InputType)) - {
+        "gate.set"
+    }
+    written = {name: (facts - {"occurred_at", "sender", "gate"}, prose) for name, (facts, prose) in written.items()}
     rows = re.findall(r"^\| `(\w+\.\w+)` \|(.*)\|(.*)\|$", PAGES["events.md"].read_text(), re.MULTILINE)
+    [(facts, prose)] = sql(url, "SELECT facts, prose FROM ledger.events WHERE type = 'gate.set'")
+    written["gate.set"] = set(facts), set(prose) - {"salt"}
     assert {row[0]: tuple(set(re.findall(r"\w+", cell)) for cell in row[1:]) for row in rows} == written
 
 

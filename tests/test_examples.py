@@ -52,7 +52,7 @@ def test_a_users_test_can_import_the_fixture(tmp_path):
 # It dies just after the ledger has committed a command, and so before LangGraph has saved that node's result.
 KILLED_AT = """
 import os, runpy, sys
-from ledger.operations import Commands
+from ledger.methods.commands import Commands
 left, execute = int(sys.argv.pop(1)), Commands._execute
 def then_die(*args):
     global left

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from ledger import Conflict, ExceptionKind, InvalidInput, Policy
-from ledger.operations import Commands
+from ledger.methods.commands import Commands
 from ledger.protocol.rules.objections import is_veto
 from ledger.protocol.spelling import looks
 from tests import exceptions_oracle, oracle
@@ -99,10 +99,10 @@ def test_runs_that_share_artifacts_have_exactly_the_exceptions_that_the_manual_g
     clients = [ledger, ledger._sent_by("ci"), ledger._sent_by("a")]
 
     class Runs(RuleBasedStateMachine):
-        @initialize(seed=st.integers())
-        def open(self, seed):
+        @initialize()
+        def open(self):
             name = f"example-{next(examples)}"
-            self.random, self.artifacts, self.sent = Random(f"{name} {seed}"), shared_artifacts(name), []
+            self.random, self.artifacts, self.sent = Random(name), shared_artifacts(name), []
             self.steps = [lively_opening(self.random)(ledger, f"{name}-{letter}") for letter in "xyz"]
             self.events = {step.run_id: list(step.events) for step in self.steps}
 
@@ -114,8 +114,10 @@ def test_runs_that_share_artifacts_have_exactly_the_exceptions_that_the_manual_g
             self.steps[place] = step = command(self.random.choice(clients), self.steps[place].run_id)
             self.events[step.run_id] += step.events
 
-        @rule(place=st.integers(0, 2))
-        def some_commands(self, place):
+        @rule(_=st.integers())
+        def some_commands(self, _):
+            """The example's name seeds them, so that how far they get does not hang on what else was imported."""
+            place = self.random.randrange(3)
             for _ in range(5):
                 run = self.history(place)
                 accepted = [artifact for artifact in map(run.artifact, run.acceptances) if artifact]
@@ -296,7 +298,8 @@ def test_the_random_histories_use_every_command_and_every_field_of_a_policy():
     for command in (random_opening(random), *(random_command(random, step) for _ in range(2000))):
         command(ledger, "r")
     used = {name for name, *_ in ledger.method_calls}
-    reading = {"replay", "subscribe", "unsubscribe", "acknowledge"}
+    gates = {"set_gate", "gate", "clearance", "release_if_cleared", "queue"}  # tests/gates has these
+    reading = gates | {"replay", "subscribe", "unsubscribe", "acknowledge"}
     assert {name for name in vars(Commands) if name[0] != "_"} - used == reading
 
 

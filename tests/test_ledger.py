@@ -1,4 +1,4 @@
-"""The public methods on a real database, through both clients."""
+"""The public methods on a real database, through both clients and over HTTP."""
 
 import json
 import math
@@ -10,6 +10,8 @@ import pytest
 from ledger import AsyncLedger, Check, Conflict, InvalidInput, Ledger, Policy, ReviewIssue, UnknownRun, WrongRound
 from ledger.store.schema.projections import tables
 from tests.support import column, empty_projections, failed, passed, sql, tamper
+
+pytestmark = pytest.mark.over_http_too
 
 TASKS = {"api": "coder-1", "docs": "writer-1"}
 

@@ -10,6 +10,8 @@ from tests.support import column, failed, passed, sql, tamper
 THEN = datetime(2020, 2, 29, 23, 30, tzinfo=UTC)
 LATER = THEN + timedelta(days=1, microseconds=5)
 
+pytestmark = pytest.mark.over_http_too
+
 
 def test_consequences_and_openings_inherit_it_and_the_deadline_does_not(client, url):
     client.open_run("r", policy=Policy(deadline=3600), occurred_at=THEN)
@@ -52,7 +54,7 @@ def test_it_is_a_time_with_a_zone(ledger, when):
 
 def test_each_view_with_recorded_at_has_it(url):
     views = "SELECT table_name FROM information_schema.columns WHERE table_schema = 'ledger' AND column_name ="
-    assert sql(url, f"{views} 'recorded_at' EXCEPT {views} 'occurred_at'") == [("events",)]
+    assert sql(url, f"{views} 'recorded_at' EXCEPT {views} 'occurred_at' ORDER BY 1") == [("events",), ("gates",)]
 
 
 def test_a_live_command_cannot_be_dated_over_a_day_ahead(client):

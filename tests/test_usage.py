@@ -10,6 +10,8 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from ledger import STEP_TYPES, Check, InvalidInput, ReviewIssue, Step
 from tests.support import failed, passed, sql
 
+pytestmark = pytest.mark.over_http_too
+
 
 def test_only_a_final_error_answers_for_its_seat(client):
     assert not client.open_run("r").opened

@@ -7,6 +7,7 @@ import click
 
 from ledger.cli import audit, calibrate, manage, recording, serving
 from ledger.cli.demo import demo
+from ledger.cli.gates import gate
 from ledger.cli.importing import import_
 from ledger.cli.output import notice
 from ledger.errors import DatabaseError, LedgerError, UnreadableRecord
@@ -29,9 +30,10 @@ class _Commands(click.Group):
 def main() -> None:
     """Record agents' reviews in PostgreSQL, and find out why something shipped.
 
-    Each command uses --db URL, else LEDGER_URL, else a private local server in LEDGER_HOME.
+    Each command uses --db URL, else LEDGER_URL, else a private local server in LEDGER_HOME. The URL of a
+    server needs LEDGER_TOKEN.
 
-    Exit status: 0 fine, 1 a discrepancy was found, 2 bad input, 3 no usable database.
+    Exit status: 0 fine, 1 a discrepancy or a refusal, 2 bad input, 3 no usable database.
     """
     logging.getLogger("psycopg").setLevel(logging.ERROR)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
@@ -40,6 +42,7 @@ def main() -> None:
 for _command in (
     demo,
     import_,
+    gate,
     calibrate.calibrate,
     *manage.COMMANDS,
     *audit.COMMANDS,

@@ -7,6 +7,7 @@ import sys
 import click
 
 from ledger.cli import calibrate, views
+from ledger.cli.gates import show_clearance
 from ledger.cli.manage import show_rows
 from ledger.cli.output import say
 from ledger.cli.serving import port_option, serve_ledger
@@ -30,6 +31,7 @@ def demo(serve: bool, port: int) -> None:
 
     It keeps local databases of its own, so it never adds to a real ledger.
     """
+    from ledger.cli.demo_gate import GATE, REFUSED, record_gate
     from ledger.cli.demo_history import record_history
     from ledger.cli.demo_weeks import BUDGET, BY_MAJORITY, record_weeks
     from ledger.client import Ledger
@@ -41,6 +43,7 @@ def demo(serve: bool, port: int) -> None:
         with local_server(folder / "weeks") as server:
             with Ledger(server.url) as ledger:
                 record_weeks(ledger)
+                record_gate(ledger)
             return serve_ledger(server.url, port=port)
     with local_server(folder) as server, Ledger(server.url) as ledger:
         record_history(ledger)  # A second time, every command is a redelivery and nothing is added.
@@ -69,6 +72,9 @@ def demo(serve: bool, port: int) -> None:
             calibrate.show(ledger.calibrate(max_false_accept=BUDGET, labels=BY_MAJORITY))
         except InvalidInput as error:  # The extra is not installed.
             say(str(error))
+        record_gate(ledger)
+        _step("7. A change was vetoed, and passed on a second try. May it ship?", "gate", "check", GATE, REFUSED)
+        show_clearance(REFUSED, ledger.clearance(GATE, REFUSED).to_dict())
     say()
     say("To see those weeks in the inbox, add --serve.", "heading")
     say(

@@ -42,7 +42,7 @@ def time_option(name: str, help: str) -> Callable[[F], F]:
     return click.option(name, metavar="TIME", callback=moment, help=f"{help} UTC, unless it names a zone.")
 
 
-DB_HELP = "The database. Default: LEDGER_URL, else the local server."
+DB_HELP = "The database, or a server (with LEDGER_TOKEN). Default: LEDGER_URL, else the local server."
 JSON_HELP = "Print JSON, for programs."
 
 db_option = click.option("--db", metavar="URL", help=DB_HELP)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import click
 
+from ledger.addresses import is_server
 from ledger.escaping import escape_as_one_line, escape_controls
 
 _COLOURS = {"accepted": "green", "failed": "red", "alarm": "red", "rework": "yellow", "human_review": "yellow"}
@@ -47,6 +48,6 @@ def progress_bar(label: str, unit: str = "events", url: str | None = None) -> It
 
     from ledger.store.ranges import estimated_events
 
-    total = estimated_events(url) if url else None
+    total = estimated_events(url) if url and not is_server(url) else None
     with tqdm(desc=label, total=total, unit=f" {unit}", unit_scale=True, leave=False, delay=0.5) as bar:
         yield bar.update

@@ -1,5 +1,6 @@
 """The commands that record one thing, and `status`. Their arguments are those of the library's methods."""
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from enum import Enum
@@ -9,12 +10,15 @@ import click
 
 from ledger.cli import options, views
 from ledger.cli.target import opened
+from ledger.errors import Forbidden
 
 if TYPE_CHECKING:
+    from ledger import Ledger, RecordedEvent, Step
     from ledger.service.signatures import Parameter, Signature
 
 _METAVARS = {"run_id": "RUN", "target_task_id": "TASK", "exception_id": "EXCEPTION"}
 _HELP = {
+    "gate": "Open it under this gate, which brings the policy.",
     "round": "The round that it is about.",
     "as_of_seq": "Record nothing if the run has gone past this event. `status --json` has it as seq.",
     "occurred_at": "When it happened, if that was not now.",
@@ -56,10 +60,19 @@ class _Method(click.Command):
         )
         with opened(db, may_create=may_begin_a_run) as ledger:
             step = self._signature.call(ledger, given)
-            if self._method == "status" and not as_json:
-                ignored = ledger.explain(step.run_id, at=step.seq).ignored
-                return views.standing(step, [event for event in ignored if event.facts["round"] == step.round])
-        views.show(step, as_json, views.recorded)
+            if self._method != "status" or as_json:
+                views.show(step, as_json, views.recorded)
+            else:
+                views.standing(step, _ignored(ledger, step))
+        sys.exit(self._method == "status" and step.status == "failed")
+
+
+def _ignored(ledger: "Ledger", step: "Step") -> "list[RecordedEvent]":
+    try:
+        ignored = ledger.explain(step.run_id, at=step.seq).ignored
+    except Forbidden:  # The token may see the run, and not its story.
+        return []
+    return [event for event in ignored if event.facts["round"] == step.round]
 
 
 def _kind(parameter: "Parameter") -> Any:
@@ -92,7 +105,9 @@ def _made_of(parameter: "Parameter") -> Iterator[click.Parameter]:
         )
     elif origin is Sequence:
         yield click.Option(
-            [*dict.fromkeys((flag, flag.removesuffix("s"))), name], multiple=True, help="It can be repeated."
+            [*dict.fromkeys((flag, flag if name == "known_as" else flag.removesuffix("s"))), name],
+            multiple=True,
+            help="It can be repeated.",
         )
     elif kind is datetime:
         yield click.Option([flag], metavar="TIME", callback=options.moment, help=_HELP.get(name))
@@ -125,7 +140,7 @@ def _gather(parameter: "Parameter", given: dict[str, Any]) -> None:
 
 
 COMMANDS = (
-    _Method("status", "status", "Show a run as it stands."),
+    _Method("status", "status", "Show a run as it stands. It exits with 1 if that has failed."),
     _Method("open", "open_run", "Open a run."),
     _Method("round", "open_round", "Open a round."),
     _Method("submit", "submit_review", "Record a review, from a file or standard input."),

@@ -53,24 +53,34 @@ def serve(db: str | None, **options: Any) -> None:
 
 @click.command()
 @click.argument("name", required=False)
-@click.option("--role", type=click.Choice(["auditor", "approver", "reviewer", "orchestrator"], case_sensitive=False))
+@click.option(
+    "--role", type=click.Choice(["auditor", "approver", "reviewer", "orchestrator", "deployer"], case_sensitive=False)
+)
+@click.option("--gate", "gates", multiple=True, metavar="NAME", help="Confine it to this gate. It can be repeated.")
+@click.option("--speaks-for", "seats", multiple=True, metavar="SEAT", help="Let it answer for this seat there, too.")
 @click.option("--revoke", is_flag=True, help="End this name's tokens and sessions.")
 @db_option
-def token(name: str | None, role: "Role | None", revoke: bool, db: str | None) -> None:
+def token(
+    name: str | None, role: "Role | None", gates: tuple[str, ...], seats: tuple[str, ...], revoke: bool, db: str | None
+) -> None:
     """Print a new token, revoke a name's, or list the names.
 
     NAME is recorded as the author of whatever the token does. This takes the login that owns the ledger.
     """
+    from ledger.protocol.gate_streams import stream_of
     from ledger.service import credentials
     from ledger.store.connections.database import Database
+    from ledger.store.writing.streams import read_stream
 
-    if (role is not None) + revoke != (name is not None):
+    if (role is not None) + revoke != (name is not None) or ((gates or seats) and not role):
         raise click.UsageError("Give NAME with either --role or --revoke, or nothing to list the names.")
     with database_url(db, may_create=role is not None) as url, closing(Database(url)) as database:
         if name is None:
-            table(("name", "role", "made (UTC)"), credentials.tokens(database))
+            table(("name", "role", "gates", "speaks for", "made (UTC)"), credentials.tokens(database))
         elif role:
-            say(credentials.new_token(database, name, role))
+            say(credentials.new_token(database, name, role, gates, seats))
+            for gate in (gate for gate in gates if not read_stream(database, stream_of(gate))):
+                notice(f"There is no gate {gate!r} yet, so the token can do nothing there.")
         elif ended := credentials.revoke(database, name):
             notice(f"Ended {counted(ended, 'credential')} of {name!r}.")
         else:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ledger.addresses import is_server
 from ledger.cli.output import notice
 from ledger.errors import DatabaseError, InvalidInput
 from ledger.store import local
@@ -30,13 +31,25 @@ def local_server(folder: Path) -> "LocalServer":
     return local.local_server(folder)
 
 
-@contextmanager
-def database_url(db: str | None, may_create: bool = False) -> Iterator[str]:
+def _given_url(db: str | None) -> str | None:
     url = db if db is not None else os.environ.get("LEDGER_URL")
     if url == "":  # Most likely an unset variable in a script, which must not quietly reach another ledger.
         raise InvalidInput(
             f"{'LEDGER_URL' if db is None else '--db'} is empty. Give a URL, or leave it out altogether."
         )
+    return url
+
+
+def server_and_token(db: str | None) -> tuple[str, str | None] | None:
+    """None if the command is to work on a database."""
+    url = _given_url(db)
+    return (url, os.environ.get("LEDGER_TOKEN")) if url and is_server(url) else None
+
+
+@contextmanager
+def database_url(db: str | None, may_create: bool = False) -> Iterator[str]:
+    if is_server(url := _given_url(db)):
+        raise InvalidInput("This command takes a login to the database, and no server. Give that URL as --db.")
     if url:
         yield url
         return
@@ -54,6 +67,10 @@ def database_url(db: str | None, may_create: bool = False) -> Iterator[str]:
 def opened(db: str | None, may_create: bool = False) -> Iterator["Ledger"]:
     from ledger.client import Ledger
 
+    if server := server_and_token(db):
+        with Ledger(server[0], token=server[1]) as ledger:
+            yield ledger
+        return
     with database_url(db, may_create) as url, Ledger(url) as ledger:
         yield ledger
 

@@ -57,6 +57,8 @@ def standing(step: "Step", ignored: Sequence["RecordedEvent"] = ()) -> None:
     for heading, names in (("Waiting for", step.waiting_for), ("To rework", [r.target_task_id for r in step.reworks])):
         if names:
             say(f"{heading}: {', '.join(names)}", fit=True)
+    if step.url:
+        say(step.url)
 
 
 def _exceptions(exceptions: Sequence["RunException"]) -> None:
@@ -185,6 +187,8 @@ def explanation(story: "Explanation") -> None:
         say(f"THE RECORD WAS ALTERED: {difference}", "alarm")
     if story.objective:
         say(f"Objective: {story.objective}", fit=True)
+    if story.gate:
+        say(f"Gate: {story.gate}, version {story.gate_version}", fit=True)
     policy = story.policy
     options = [name for name in ("require_human", "revisions", "stop_early", "self_approval") if policy[name]]
     if policy["approvals"] > 1:

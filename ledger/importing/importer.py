@@ -6,8 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
-from operator import itemgetter
 
 from ledger.errors import InvalidInput
 from ledger.files import FilePath
@@ -30,12 +28,11 @@ from ledger.protocol.models.policy import DEFAULT_POLICY, Policy
 from ledger.results import Result
 from ledger.store.connections.database import Database
 from ledger.store.connections.failures import DuplicateKey, perhaps_written
-from ledger.store.connections.session import Rows
 from ledger.store.ranges import BATCH_BYTES, Progress, is_large, within_bytes
-from ledger.store.records import COLUMNS, records
+from ledger.store.records import records
 from ledger.store.writing.appends import REFUSALS, append_many, await_standbys
 from ledger.store.writing.command_loop import CommandLoop
-from ledger.store.writing.streams import Head, Stream
+from ledger.store.writing.streams import Head, Stream, read_streams
 
 _CONNECTIONS = 3
 _LONG_FILE = 15_000_000
@@ -199,14 +196,9 @@ class Importer:
     def _with_their_events(self, runs: dict[str, bytes]) -> Iterator[list[Undecided]]:
         sizes: dict[str, int] = dict(self._database.rows("SELECT * FROM ledger.run_sizes($1::text[])", [list(runs)]))
         for batch in within_bytes(runs, lambda run_id: len(runs[run_id]) + sizes.get(run_id, 0), _WRITE_BYTES):
-            recorded = self._events_of([run_id for run_id in batch if run_id in sizes])
+            recorded = read_streams(self._database, [run_id for run_id in batch if run_id in sizes])
             self._database.on_loop(self._loop.heed_losses, {run_id: recorded.get(run_id, []) for run_id in batch})
             yield [Undecided(run_id, runs[run_id], recorded.get(run_id, [])) for run_id in batch]
-
-    def _events_of(self, run_ids: list[str]) -> dict[str, Rows]:
-        read = f"SELECT {COLUMNS} FROM ledger.read_runs(CAST($1 AS text[]))"
-        events = self._database.rows(read, [run_ids]) if run_ids else []
-        return {run_id: list(run) for run_id, run in groupby(events, itemgetter(0))}
 
     def _store(self, planner: Planner, spool: Spool) -> None:
         moved: set[str] = set()
@@ -249,7 +241,7 @@ class Importer:
         }
         # A first try whose reply was lost may be why the second was refused.
         if doubtful := {append.run_id: append for append in appends if append.in_doubt and append.run_id not in heads}:
-            for run_id, rows in self._events_of(list(doubtful)).items():
+            for run_id, rows in read_streams(self._database, list(doubtful)).items():
                 if ours := doubtful[run_id].stored_among(records(rows)):
                     heads[run_id] = (ours[-1].seq, ours[-1].hash)
             await_standbys(database, list(doubtful))

@@ -5,7 +5,7 @@ from datetime import UTC
 from itertools import islice
 from typing import Annotated
 
-from pydantic import AwareDatetime, Field
+from pydantic import AfterValidator, AwareDatetime, Field
 
 from ledger.errors import InvalidInput, UnreadableRecord
 from ledger.files import FilePath, fault
@@ -14,6 +14,7 @@ from ledger.integrity.difference import Difference
 from ledger.integrity.envelope import read_enveloped, read_header, write_enveloped
 from ledger.protocol.events.codec import joined
 from ledger.protocol.fields import Id
+from ledger.protocol.gate_streams import check_stream
 from ledger.protocol.model import Model
 from ledger.store.connections.database import Database
 from ledger.store.connections.session import Session
@@ -25,7 +26,7 @@ _IDENTITY = "SELECT max(CAST(id AS text)), now() FROM ledger_private.identity"
 
 
 class Head(Model):
-    run_id: Id
+    run_id: Annotated[str, Field(strict=True), AfterValidator(check_stream)]
     seq: Annotated[int, Field(strict=True, ge=1, lt=2**31)]
     hash: Digest
 
@@ -55,7 +56,9 @@ def write_checkpoint(database: Database, path: FilePath, despite_breaks: bool, p
                 "Once that is accounted for, --despite-breaks writes one."
             )
         [(identity, now)] = snapshot.rows(_IDENTITY)
-        return write_enveloped(path, "checkpoint", heads(snapshot), ledger=identity, taken_at=now.astimezone(UTC))
+        [(gates,)] = snapshot.rows("SELECT count(DISTINCT run_id) FROM ledger.events WHERE run_id < ' '")
+        written = write_enveloped(path, "checkpoint", heads(snapshot), ledger=identity, taken_at=now.astimezone(UTC))
+    return written - int(gates)
 
 
 def origin_of(path: FilePath) -> Origin:

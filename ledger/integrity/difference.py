@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ledger.protocol.events.facts import Json
+from ledger.protocol.gate_streams import gate_of
 from ledger.results import Result
 
 Kind = Literal[
@@ -18,6 +19,7 @@ Kind = Literal[
     "tail_removed",
     "rewritten",
     "other_ledger",
+    "gate",
 ]
 
 
@@ -33,4 +35,5 @@ class Difference(Result):
     def __str__(self) -> str:
         if self.kind == "other_ledger":  # It is about no run.
             return self.detail
-        return f"run {self.run_id!r}{f', event {self.seq}' if self.seq is not None else ''}: {self.detail}"
+        stream = f"run {self.run_id!r}" if (gate := gate_of(self.run_id)) is None else f"gate {gate!r}"
+        return f"{stream}{f', event {self.seq}' if self.seq is not None else ''}: {self.detail}"

@@ -9,6 +9,7 @@ from ledger.errors import UnreadableRecord
 from ledger.integrity.chain import chain_breaks, last_redaction
 from ledger.integrity.difference import Difference
 from ledger.protocol.events.kinds import RecordedEvent
+from ledger.protocol.gate_streams import gate_of
 from ledger.protocol.models.outcomes import Status
 from ledger.protocol.rules.replay import discrepancies
 from ledger.protocol.rules.state import RunState
@@ -27,18 +28,22 @@ class Replay(Result):
     matches: bool
     redacted: bool
     differences: tuple[Difference, ...]
-    records: Sequence[Record] = field(repr=False)
+    records: Sequence[Record | RecordedEvent] = field(repr=False)  # as stored, or as a server sent them
 
     @property
     def events(self) -> tuple[RecordedEvent, ...]:
-        return tuple(map(recorded_event, self.records))
+        return tuple(one if isinstance(one, RecordedEvent) else recorded_event(one) for one in self.records)
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"events": [event.to_dict() for event in self.events]}
 
 
 def replay(run: Sequence[Record]) -> Replay:
-    state = RunState(run[0].run_id)
+    return replay_into(RunState(run[0].run_id), run)
+
+
+def replay_into(state: RunState, run: Sequence[Record]) -> Replay:
+    """`state` starts empty, and ends as the record has it."""
     redacted_at = last_redaction(run)
     differences = chain_breaks(run, redacted_at)
     for found in discrepancies(state, [event_of(record) for record in run], [record.micros for record in run]):
@@ -57,7 +62,7 @@ def replay_rows(rows: Sequence[Sequence[object]]) -> tuple[int, int, list[Differ
     """The number of runs and of events, and their differences. One unreadable run does not hide the others."""
     runs, differences = 0, list[Difference]()
     for run in by_run(records(rows)):
-        runs += 1
+        runs += gate_of(run[0].run_id) is None
         try:
             differences += replay(run).differences
         except UnreadableRecord as error:

@@ -76,6 +76,12 @@ def sent_by(sender: str | None, command: C) -> C:
     return command
 
 
+def only_within(gates: Sequence[str | None], command: C) -> C:
+    """The command, on the condition that its run has one of these gates. None is no gate. It is not stored."""
+    untyped(command.facts)["only_within"] = tuple(gates)
+    return command
+
+
 def open_run(
     objective: str = "",
     tasks: terms.Tasks | None = None,
@@ -126,15 +132,21 @@ def submit_review(review: ReviewDecision, round: int | None = None, supersedes: 
     return _sized(Command("review.submitted", facts, prose))
 
 
-def record_review_error(
-    reviewer_agent_id: str, error: str | BaseException = "", round: int | None = None, **fields: Any
-) -> kinds.RecordError:
+def failed_try(error: object, fields: Json) -> Json:
+    """The fields with `error` as text."""
     if isinstance(error, UnreadableAnswer):  # It was paid for all the same.
-        fields |= {name: value for name, value in error.usage.items() if fields.get(name) is None}
+        fields = fields | {name: value for name, value in error.usage.items() if fields.get(name) is None}
     if isinstance(error, BaseException):
         answer = f"\nThe answer: {error.answer}" if isinstance(error, UnreadableAnswer) else ""
         error = f"{type(error).__name__}: {error}{answer}".removesuffix(": ")[: limits.TEXT_LENGTH]
-    given = terms.ReviewError(reviewer_agent_id=reviewer_agent_id, error=error, **fields)
+    return fields | {"error": error}
+
+
+def record_review_error(
+    reviewer_agent_id: str, error: str | BaseException = "", round: int | None = None, **fields: Any
+) -> kinds.RecordError:
+    fields = failed_try(error, fields)
+    given = terms.ReviewError(reviewer_agent_id=reviewer_agent_id, **fields)
     return _command("review.errored", given, _in_round(round))
 
 
@@ -174,3 +186,8 @@ def from_model(event_type: InputType, model: Model | None, round: int | None) ->
 
 def redact(by: str, reason: str) -> kinds.Redact:
     return _command("text.redacted", terms.Redaction(by=by, reason=reason), {})
+
+
+def set_gate(policy: Policy, **fields: Any) -> kinds.SetGate:
+    require("policy", policy, Policy)
+    return _command("gate.set", terms.GateChange(**fields), {"policy": policy.to_dict()})

@@ -1,6 +1,7 @@
 """The sizes past which input is refused. docs/reference.md lists them."""
 
 ID_LENGTH = 200
+GATE_LENGTH = 100
 EXCEPTION_ID_LENGTH = 250  # It may hold a run's id.
 TEXT_LENGTH = 100_000
 LIST_LENGTH = 1_000

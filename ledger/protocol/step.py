@@ -61,6 +61,9 @@ class Step(Result):
     exceptions: tuple[RunException, ...] = ()  # the run's own, which leaves out `rejected_elsewhere`
     approved_by: tuple[str, ...] = ()  # the people who have accepted the latest round so far
     retried: tuple[str, ...] = ()  # its reviewers who voted, and also had a failed try
+    gate: str | None = None
+    gate_version: int | None = None
+    url: str | None = None  # of its page, if this came from a server
 
     def __post_init__(self) -> None:
         if type(self.events) is not tuple:  # A checkpointer gives lists back for tuples.
@@ -134,6 +137,8 @@ def step_of(state: RunState, events: tuple[RecordedEvent, ...] = (), own: AnyEve
         exceptions_of(state) if state.exceptions else (),
         tuple(round.approved_by) if round and round.approvals else (),
         tuple(round.retried()) if round and round.errors else (),
+        state.gate,
+        state.gate_version,
     )
 
 

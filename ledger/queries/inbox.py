@@ -31,3 +31,7 @@ def rounds_to_label(session: Session, run_ids: list[str]) -> dict[str, int]:
 def next_in(session: Session, name: str, scope: Scope, run_id: str) -> str | None:
     found = named.rows(session, "next_in_queue", queue=name, run=run_id, **scope.values)
     return found[0][0] if found else None
+
+
+def blocking(session: Session, scope: Scope) -> list[dict[str, Any]]:
+    return named.dicts(session, "blocking_exceptions", most=SHOWN, **scope.values)

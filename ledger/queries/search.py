@@ -25,7 +25,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     ),
     "spot_check": ("any", "labelled", "wrong"),
 }  # fmt: skip
-TEXTS = ("q", "reviewer", "scorecard", "after")
+TEXTS = ("q", "reviewer", "scorecard", "gate", "after")
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """The story of one run: its outcome and why, who said what, what was ignored, and what shipped."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -18,11 +19,14 @@ from ledger.protocol.rules.replay import blame
 from ledger.protocol.rules.state import RunState
 from ledger.protocol.step import exceptions_of, step_of
 from ledger.queries import named
+from ledger.queries.rejections import Rejection, as_exceptions
 from ledger.reports.wording import why
 from ledger.results import Result
 from ledger.store.connections.session import Session
 from ledger.store.records import Record, event_of, micros_of, recorded_event
 from ledger.store.writing.streams import Stream, read_run
+
+_starts_a_digest = re.compile("(.*:)?[0-9a-fA-F]{4,64}").fullmatch
 
 
 @dataclass
@@ -62,6 +66,8 @@ class Explanation(Result):
     artifact: str | None
     objective: str
     rules_version: int
+    gate: str | None
+    gate_version: int | None
     policy: Json
     labels: Json
     tasks: dict[str, str | None]
@@ -84,7 +90,10 @@ def find_run(session: Session, run_or_artifact: str) -> list[Record]:
     try:
         return read_run(session, run_or_artifact)
     except UnknownRun:
+        session.rows("SELECT ledger.require_filled()")
         found = named.rows(session, "runs_of_artifact", artifact=run_or_artifact)
+        if not found and _starts_a_digest(run_or_artifact):
+            found = named.rows(session, "runs_of_digest", artifact=run_or_artifact)
         found = found or named.rows(session, "runs_of_reviewed_artifact", artifact=run_or_artifact)
     runs = [run_id for (run_id,) in found]
     if not runs:
@@ -93,13 +102,6 @@ def find_run(session: Session, run_or_artifact: str) -> list[Record]:
         names = ", ".join(map(repr, runs[:10])) + (" and more" if len(runs) > 10 else "")
         raise InvalidInput(f"Artifact {run_or_artifact!r} is in several runs: {names}. Explain one of them.")
     return read_run(session, runs[0])
-
-
-def rejections_of(session: Session, run: Sequence[Record]) -> list[RunException]:
-    """Its exceptions that come from other rounds of its artifacts. The run's own events cannot tell those."""
-    if not any('"accepted"' in record.facts and '"artifact"' in record.facts for record in run):
-        return []
-    return [RunException(**row) for row in named.dicts(session, "rejections_of_run", run=run[0].run_id)]
 
 
 def _until(run: Sequence[Record], at: int | datetime | None) -> int:
@@ -123,7 +125,7 @@ def _until(run: Sequence[Record], at: int | datetime | None) -> int:
 
 
 def explain(
-    run: Sequence[Record], at: int | datetime | None = None, rejections: Sequence[RunException] = ()
+    run: Sequence[Record], at: int | datetime | None = None, rejections: Sequence[Rejection] = ()
 ) -> Explanation:
     known = _until(run, at)
     stream = Stream(run[0].run_id)
@@ -136,7 +138,7 @@ def explain(
         raise blame(error, stream.state.run_id, stream.state.history) from None
 
 
-def _story(state: RunState, run: Sequence[Record], known: int, rejections: Sequence[RunException]) -> Explanation:
+def _story(state: RunState, run: Sequence[Record], known: int, rejections: Sequence[Rejection]) -> Explanation:
     everything = [recorded_event(record) for record in run]
     events = everything[:known]
     superseded = {event.facts.get("replaces") for event in events}
@@ -156,6 +158,8 @@ def _story(state: RunState, run: Sequence[Record], known: int, rejections: Seque
         artifact=state.artifact,
         objective=events[0].prose.get("objective", ""),
         rules_version=events[0].facts["rules_version"],
+        gate=state.gate,
+        gate_version=state.gate_version,
         policy=state.policy.to_dict(),
         labels=events[0].facts.get("labels", {}),
         tasks=state.tasks,
@@ -165,7 +169,7 @@ def _story(state: RunState, run: Sequence[Record], known: int, rejections: Seque
         rounds=_rounds(state, standing),
         issues=_issues(state, standing),
         ignored=ignored,
-        exceptions=[*exceptions_of(state), *rejections],
+        exceptions=[*exceptions_of(state), *as_exceptions(state, rejections)],
         waivers=of_type("exception.waived"),
         releases=of_type("run.released"),
         annotations=of_type("run.annotated"),

@@ -1,23 +1,19 @@
 """The templates that reports and pages share. All text is escaped, and only pages have links."""
 
+import json
 from collections import Counter
 from datetime import UTC, datetime
-from typing import Any
-from urllib.parse import urlencode
+from functools import partial
 
 from jinja2 import BaseLoader, ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from ledger.addresses import address
 from ledger.escaping import escape_controls
 from ledger.numbers import counted
 from ledger.reports import drafts, wording
 
 _SPANS = (("day", 86_400), ("hour", 3600), ("minute", 60))
-
-
-def address(page: str, **query: Any) -> str:
-    given = urlencode({name: value for name, value in query.items() if value}, doseq=True, errors="replace")
-    return f"/{page}?{given}" if given else f"/{page}"
 
 
 def _age(moment: datetime) -> str:
@@ -45,6 +41,7 @@ def environment(pages: BaseLoader | None = None) -> Environment:
     made.globals |= {"has_links": bool(pages), "address": address, "changes": drafts.changes}
     made.filters |= {
         "age": _age,
+        "as_json": partial(json.dumps, ensure_ascii=False),
         "counted": counted,
         "describe": wording.describe,
         "other_sender": wording.other_sender,

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from ledger.integrity.breaks import broken_chains
 from ledger.queries import overview
+from ledger.queries.rejections import rejections_of
 from ledger.queries.scope import Scope
-from ledger.reports.explain import explain, rejections_of
+from ledger.reports.explain import explain
 from ledger.reports.rendering import environment
 from ledger.store.connections.session import Session
 from ledger.store.records import Record, recorded_event
@@ -13,7 +14,10 @@ from ledger.store.records import Record, recorded_event
 
 def run_report(session: Session, run: Sequence[Record]) -> tuple[str, int]:
     """The page, and whether the run was altered."""
-    story, events = explain(run, None, rejections_of(session, run)), [recorded_event(record) for record in run]
+    story, events = (
+        explain(run, None, rejections_of(session, run[0].run_id)),
+        [recorded_event(record) for record in run],
+    )
     return environment().get_template("run_report.html").render(run=story, events=events), bool(story.differences)
 
 

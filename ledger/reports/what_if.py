@@ -10,6 +10,7 @@ from ledger.errors import InvalidInput
 from ledger.protocol.events.kinds import AnyEvent
 from ledger.protocol.events.traits import MOVE_THE_STATUS, is_outcome
 from ledger.protocol.fields import check_id, quoted
+from ledger.protocol.gate_streams import gate_of
 from ledger.protocol.models.outcomes import Reason, Status, panel_accepted
 from ledger.protocol.models.policy import Method, Policy
 from ledger.protocol.rules.replay import blame
@@ -86,6 +87,8 @@ class Partial:
 def what_if_rows(change: Change, rows: Sequence[Sequence[object]]) -> Partial:
     part, named = Partial(events=len(rows)), change.named | change.weighed
     for run in by_run(records(rows)):
+        if gate_of(run[0].run_id) is not None:
+            continue
         part.runs += 1
         events = [event_of(record) for record in run]
         try:
@@ -149,11 +152,18 @@ def _compare(run: Sequence[Record], events: list[AnyEvent], change: Change, part
         if recorded_status != status or (is_the_panels and was and would and accepted[0] != accepted[1]):
             if not is_the_panels:
                 accepted = recorded_status == "accepted", status == "accepted"
+            elif status == "accepted" and _was_stopped_by_a_person(events, round):
+                accepted = False, True
             effect = _effect(truths[round], *accepted) if round in truths else None
             part.flips.append(Flip(state.run_id, round, recorded_status, latest.get("reason"), status, reason, effect))
             break
     part.judged.update((truths[round], *outcomes[round]) for round in truths.keys() & outcomes.keys())
     part.methods.add(state.policy.method)
+
+
+def _was_stopped_by_a_person(events: list[AnyEvent], round: int) -> bool:
+    rulings = (event.facts for event in events if event.type == "human.decided")
+    return any(ruling["round"] == round and ruling["decision"] in ("reject", "rework") for ruling in rulings)
 
 
 def _effect(should_pass: bool, was_accepted: bool, would_be_accepted: bool) -> Effect:

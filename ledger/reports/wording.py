@@ -143,7 +143,12 @@ def _words(event: AnyEvent) -> tuple[object, ...]:
     match event.type:
         case "run.opened":
             run = event.facts
-            return f"{run['policy']['method']} policy", _listed("tasks", run.get("tasks")), prose.get("objective")
+            return (
+                f"{run['policy']['method']} policy",
+                _said("of gate", run.get("gate")),
+                _listed("tasks", run.get("tasks")),
+                prose.get("objective"),
+            )
         case "round.opened":
             round = event.facts
             return (
@@ -181,7 +186,13 @@ def _words(event: AnyEvent) -> tuple[object, ...]:
             return (_why(event),)
         case "run.released":
             release = event.facts
-            return release["artifact"], _release(release), _said("by", release.get("by")), prose.get("note")
+            return (
+                release["artifact"],
+                _release(release),
+                _listed("known as", release.get("known_as")),
+                _said("by", release.get("by")),
+                prose.get("note"),
+            )
         case "run.annotated":
             truth = _said(f"the right verdict for round {event.facts['round']} was", event.facts.get("verdict"))
             return truth, event.facts.get("incident"), prose.get("note")
@@ -195,6 +206,8 @@ def _words(event: AnyEvent) -> tuple[object, ...]:
         case "exception.waived":
             waived = f"{event.facts['by']} waived {event.facts['exception_id']}"
             return waived, "waived_by" not in event.facts and "others must too", prose.get("reason")
+        case "gate.set":
+            return f"{event.facts['by']} set the gate", prose.get("reason")
         case "text.redacted":
             return f"{event.facts['by']} erased the free text", prose.get("reason")
     assert_never(event)

@@ -1,20 +1,25 @@
 """Tokens, sign-in links and sessions. The database sees only their hashes."""
 
 import secrets
+from collections.abc import Sequence
 from hashlib import sha256
 from typing import Literal, NamedTuple
 
+from ledger.errors import InvalidInput
 from ledger.protocol.fields import check_id
+from ledger.protocol.gate_streams import check_gate
 from ledger.protocol.spelling import looks, require_one_spelling
 from ledger.store.connections.session import Session
 
-Role = Literal["auditor", "approver", "reviewer", "orchestrator"]
+Role = Literal["auditor", "approver", "reviewer", "orchestrator", "deployer"]
 Kind = Literal["token", "link", "session"]
 
 
 class Bearer(NamedTuple):
     name: str
     role: Role
+    gates: Sequence[str] = ()  # With any, it is confined to their runs.
+    seats: Sequence[str] = ()  # those that it speaks for there
 
 
 def _new() -> str:
@@ -25,13 +30,21 @@ def _hash(credential: str) -> str:
     return sha256(credential.encode(errors="replace")).hexdigest()
 
 
-def new_token(session: Session, name: str, role: Role) -> str:
+def new_token(session: Session, name: str, role: Role, gates: Sequence[str] = (), seats: Sequence[str] = ()) -> str:
+    if gates and role not in ("orchestrator", "deployer"):
+        raise InvalidInput(f"--gate confines an orchestrator or a deployer. Leave it out for the role {role}.")
+    if role == "deployer" and not gates:
+        raise InvalidInput("A deployer releases what a gate has cleared. Name that gate with --gate.")
+    if seats and not (gates and role == "orchestrator"):
+        raise InvalidInput("--speaks-for is for --role orchestrator with --gate. Without a gate, it speaks for anyone.")
     if role == "reviewer":  # A run would refuse the review of whichever came second.
-        others = {looks(other): other for other, its_role, _ in tokens(session) if its_role == role}
+        others = {looks(other): other for other, its_role, *_ in tokens(session) if its_role == role}
         require_one_spelling([check_id("name", name)], others)
+    confined = [check_gate(gate) for gate in gates], [check_id("seat", seat) for seat in seats]
     session.rows(
-        "INSERT INTO ledger_private.credentials VALUES (decode($1, 'hex'), 'token', $2, $3) ON CONFLICT DO NOTHING",
-        (_hash(token := _new()), check_id("name", name), role),
+        "INSERT INTO ledger_private.credentials (hash, kind, name, role, gates, seats) "
+        "VALUES (decode($1, 'hex'), 'token', $2, $3, $4::text[], $5::text[]) ON CONFLICT DO NOTHING",
+        (_hash(token := _new()), check_id("name", name), role, *confined),
     )
     return token
 
@@ -44,7 +57,8 @@ def revoke(session: Session, name: str) -> int:
 
 def tokens(session: Session) -> list[tuple[str, ...]]:
     return session.rows(
-        "SELECT name, role, to_char(created_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI') "
+        "SELECT name, role, array_to_string(gates, ', '), array_to_string(seats, ', '), "
+        "to_char(created_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI') "
         "FROM ledger_private.credentials WHERE kind = 'token' ORDER BY name, created_at"
     )
 

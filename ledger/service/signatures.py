@@ -1,7 +1,7 @@
 """The library's methods as data. The routes, the OpenAPI document and the recording commands come from this."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cache, cached_property, reduce
 from operator import or_
@@ -19,11 +19,15 @@ from pydantic import (
     create_model,
 )
 
-from ledger.client import Ledger
 from ledger.errors import InvalidInput
+from ledger.methods.feeds import Methods
+from ledger.protocol.events.kinds import RecordedEvent
 from ledger.protocol.fields import quoted
 
 REQUIRED: Any = ...
+MOST_ITEMS = 1000  # in a list of runs or of events
+LONGEST_WAIT = 60  # seconds
+SCANS = ("replay_all", "what_if", "calibrate")  # They read the whole ledger.
 
 _OF_THIS_PROCESS = ("self", "progress", "processes")
 _AS_JSON: dict[object, object] = {int: StrictInt, float: StrictFloat, bool: StrictBool, datetime: AwareDatetime}
@@ -53,12 +57,15 @@ def _as_json(annotation: Any) -> Any:
 class Signature:
     def __init__(self, name: str) -> None:
         self.name = name
-        self._method: Callable[..., Any] = getattr(Ledger, name)
-        self.description = inspect.cleandoc(self._method.__doc__ or "")
-        hints = get_type_hints(self._method)
+        self.method: Callable[..., Any] = getattr(Methods, name)
+        self.description = inspect.cleandoc(self.method.__doc__ or "")
+        hints = get_type_hints(self.method)
         self.returns = hints["return"]
+        if get_origin(self.returns) is Generator:  # It is sent as a list.
+            item = RecordedEvent if name == "consume" else get_args(self.returns)[0]
+            self.returns = list[item]  # type: ignore[valid-type]
         self.parameters: dict[str, Parameter] = {}
-        for key, given in inspect.signature(self._method).parameters.items():
+        for key, given in inspect.signature(self.method).parameters.items():
             if get_origin(hints.get(key)) is Unpack:
                 unpacked = get_type_hints(get_args(hints[key])[0]).items()
                 self.parameters |= {field: Parameter(field, hint, None, False) for field, hint in unpacked}
@@ -72,14 +79,14 @@ class Signature:
         title = self.name.title().replace("_", "") + "Arguments"
         return create_model(title, __config__=ConfigDict(extra="forbid"), **fields)
 
-    def call(self, ledger: Ledger, given: Mapping[str, Any]) -> Any:
+    def call(self, ledger: Methods, given: Mapping[str, Any]) -> Any:
         """With arguments as JSON holds them."""
         try:
             checked = self.arguments.model_validate(given)
         except ValidationError as error:
             problems = dict.fromkeys(map(self._problem, error.errors(include_url=False)[:5]))
             raise InvalidInput(f"Invalid {self.name}: {'; '.join(problems)}. Nothing was written.") from None
-        return self._method(ledger, **{name: getattr(checked, name) for name in checked.model_fields_set})
+        return getattr(ledger, self.name)(**{name: getattr(checked, name) for name in checked.model_fields_set})
 
     def _problem(self, problem: Mapping[str, Any]) -> str:
         """It never quotes a value, which could be prose."""

@@ -6,6 +6,7 @@ from typing import Any
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
+from ledger.errors import Unauthorized
 from ledger.service import credentials
 from ledger.service.credentials import Bearer
 from ledger.service.roles import require
@@ -16,7 +17,7 @@ def by_token(request: Request) -> Bearer:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     bearer = scheme.lower() == "bearer" and credentials.bearer_of(site_of(request).database, token.strip(), "token")
     if not bearer:
-        raise HTTPException(401, "Send a token that is valid, as Authorization: Bearer TOKEN.")
+        raise Unauthorized("Send a token that is valid, as Authorization: Bearer TOKEN. It may have been revoked.")
     return bearer
 
 

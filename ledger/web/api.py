@@ -19,12 +19,11 @@ from ledger.results import Result, plain
 from ledger.service.calling_as_bearer import call_as
 from ledger.service.credentials import Bearer
 from ledger.service.roles import FOR_NOBODY, SERVED, require
-from ledger.service.signatures import signature_of
+from ledger.service.signatures import LONGEST_WAIT, MOST_ITEMS, SCANS, signature_of
 from ledger.web.access import by_token
-from ledger.web.openapi import LONGEST_WAIT, MOST_ITEMS, document
+from ledger.web.openapi import document
 from ledger.web.site import Site, site_of
 
-_SCANS = ("replay_all", "what_if", "calibrate")
 _WAITS = {"wait": "timeout", "consume": "wait"}
 
 
@@ -42,8 +41,8 @@ async def _method(request: Request) -> Response:
         require(bearer, name)
         return bearer
 
-    if name in _SCANS or name in _WAITS:
-        limiter = site.scanning if name in _SCANS else site.waiting
+    if name in SCANS or name in _WAITS:
+        limiter = site.scanning if name in SCANS else site.waiting
         return await to_thread.run_sync(_call, site, await to_thread.run_sync(admit), name, body, limiter=limiter)
     return await to_thread.run_sync(lambda: _call(site, admit(), name, body))
 
@@ -57,7 +56,7 @@ def _call(site: Site, bearer: Bearer, name: str, body: bytes) -> Response:
         raise InvalidInput("The request should be one JSON object, of the method's arguments.")
     if wait := _WAITS.get(name):
         _shorten(given, wait, default=signature_of(name).parameters[wait].default)
-    result = call_as(site.ledger, bearer, name, given)
+    result = call_as(site.ledger, site.origin, bearer, name, given)
     if isinstance(result, Iterator):
         with closing(result):  # type: ignore[type-var]
             result = list(islice(result, MOST_ITEMS))

@@ -6,6 +6,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
+from ledger.addresses import address
 from ledger.errors import (
     Conflict,
     DatabaseError,
@@ -13,17 +14,19 @@ from ledger.errors import (
     Forbidden,
     InvalidInput,
     LedgerError,
+    NotCleared,
+    Unauthorized,
     Unavailable,
     UnknownRun,
     WrongRound,
 )
-from ledger.reports.rendering import address
 from ledger.web.site import page
 
 _STATUSES = (
+    (Unauthorized, 401),
     (Forbidden, 403),
     (UnknownRun, 404),
-    ((Conflict, WrongRound, EventsLost), 409),
+    ((Conflict, WrongRound, EventsLost, NotCleared), 409),
     (InvalidInput, 422),
     (DatabaseError, 503),
 )
@@ -52,8 +55,11 @@ async def failed(request: Request, error: Exception) -> Response:
     elif isinstance(error, Unavailable):
         headers["Retry-After"] = "5"
     if request.url.path.startswith(("/api/", "/openapi.json")):
-        kind = type(error).__name__ if isinstance(error, LedgerError) else HTTPStatus(status).phrase.replace(" ", "")
+        public = (kind.__name__ for kind in type(error).__mro__ if kind.__module__ == LedgerError.__module__)
+        kind = next(public, HTTPStatus(status).phrase.replace(" ", ""))
         body: dict[str, object] = {"error": kind, "message": message}
+        if isinstance(error, NotCleared):
+            body["reasons"] = error.reasons
         if isinstance(error, Unavailable):
             body |= {"may_have_written": error.may_have_written, "safe_to_repeat": error.safe_to_repeat}
         return JSONResponse(body, status, headers)

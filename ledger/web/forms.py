@@ -10,11 +10,11 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
+from ledger.addresses import address
 from ledger.errors import EventsLost, InvalidInput, RunMoved
 from ledger.protocol.fields import check_id
 from ledger.queries import inbox
 from ledger.queries.scope import Scope
-from ledger.reports.rendering import address
 from ledger.service.calling_as_bearer import call_as
 from ledger.web.access import person, require_own_form
 from ledger.web.failures import status_of
@@ -71,14 +71,22 @@ def _correction(form: Form) -> Form:
     return {"target_task_id": unquote(form.get("task", "")), "root_cause": form.get("cause"), "reason": reason}
 
 
+def _waiver(form: Form) -> Form:
+    if not (reason := form.get("why", "").strip()):
+        raise InvalidInput("Give a reason for the waiver. Nothing was recorded.")
+    return {"exception_id": unquote(form.get("exception", "")), "reason": reason}
+
+
 def _record(request: Request, method: str, arguments: Callable[[Form], Form], form: Form) -> Response:
     request.state.typed = form.get("reason") or form.get("note") or form.get("why") or ""
     bearer, site, asked = person(request, method), site_of(request), request.query_params
     require_own_form(request, form)
     run_id, label, is_blind = check_id("id", asked.get("id")), asked.get("label", ""), "blind" in form
     try:
-        where = {"run_id": run_id, "round": _number(form, "round"), "as_of_seq": _number(form, "seq")}
-        step = call_as(site.ledger, bearer, method, arguments(form) | where)
+        where: Form = {"run_id": run_id}
+        if method != "waive":
+            where |= {"round": _number(form, "round"), "as_of_seq": _number(form, "seq")}
+        step = call_as(site.ledger, site.origin, bearer, method, arguments(form) | where)
     except (InvalidInput, EventsLost) as error:
         problem = _MOVED if isinstance(error, RunMoved) else str(error)
         if isinstance(error, EventsLost):  # They are about to see what is left, so the run may go on from there.
@@ -89,6 +97,12 @@ def _record(request: Request, method: str, arguments: Callable[[Form], Form], fo
         done = _DONE[form["decision"]] if step.status != "human_review" else "Others must still accept"
         request.session["flash"] = [done, run_id]
         return _onwards(site, "decisions", run_id, label)
+    if method == "waive":
+        is_short = any(event.type == "exception.waived" and "waived_by" not in event.facts for event in step.events)
+        done = "Others must still waive that exception of" if is_short else "Waived an exception of"
+        request.session["flash"] = [done if step.events else "You had already waived that exception of", run_id]
+        back = address("", label=label) if "inbox" in asked else address("run", id=run_id, label=label, reveal=1)
+        return RedirectResponse(back, 303)
     request.session["flash"] = [
         "Labelled" if is_blind else "Annotated" if method == "annotate" else "Corrected",
         run_id,
@@ -124,5 +138,6 @@ ROUTES = [
     _route("/decide", "record_human_decision", _decision),
     _route("/annotate", "annotate", _annotation),
     _route("/reattribute", "reattribute", _correction),
+    _route("/waive", "waive", _waiver),
     Route("/next", _skip),
 ]

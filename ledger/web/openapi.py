@@ -1,24 +1,19 @@
 """The OpenAPI document, from the signatures of the methods."""
 
-from collections.abc import Generator, Iterator
 from functools import cache
 from importlib.metadata import version
-from typing import Any, get_args, get_origin
+from typing import Any
 
 from pydantic import TypeAdapter
 
-from ledger.protocol.events.kinds import RecordedEvent
 from ledger.service.roles import METHODS, SERVED
-from ledger.service.signatures import signature_of
-
-MOST_ITEMS = 1000  # in a list of runs or of events
-LONGEST_WAIT = 60  # seconds
+from ledger.service.signatures import LONGEST_WAIT, MOST_ITEMS, signature_of
 
 _FAILURES = {
     "401": "No valid token",
     "403": "The token's role may not do this, or the request claims another name",
     "404": "No such run",
-    "409": "It conflicts with what is recorded, or names the wrong round",
+    "409": "It conflicts with what is recorded, names the wrong round, or is not cleared",
     "413": "The request is too large",
     "422": "Other bad input",
     "503": "The database is unavailable",
@@ -30,16 +25,12 @@ _ABOUT = (
 _FAILURE = {
     "type": "object",
     "required": ["error", "message"],
-    "properties": {"error": {"type": "string"}, "message": {"type": "string"}},
+    "properties": {
+        "error": {"type": "string"},
+        "message": {"type": "string"},
+        "reasons": {"type": "array", "items": {"type": "string"}},
+    },
 }
-
-
-def _result(name: str) -> Any:
-    returns = signature_of(name).returns
-    if get_origin(returns) in (Iterator, Generator):
-        item = RecordedEvent if name == "consume" else get_args(returns)[0]
-        return list[item]  # type: ignore[valid-type]
-    return returns
 
 
 def _holding(schema: object) -> dict[str, Any]:
@@ -49,12 +40,19 @@ def _holding(schema: object) -> dict[str, Any]:
 @cache
 def document() -> dict[str, Any]:
     adapters: list[Any] = [(name, "validation", TypeAdapter(signature_of(name).arguments)) for name in SERVED]
-    adapters += [(name, "serialization", TypeAdapter(_result(name))) for name in SERVED]
+    adapters += [(name, "serialization", TypeAdapter(signature_of(name).returns)) for name in SERVED]
     schemas, shared = TypeAdapter.json_schemas(adapters, ref_template="#/components/schemas/{model}")
     models = shared["$defs"]
     for title, schema in models.items():
-        if "required" in schema and (title.endswith("Arguments") or title == "ReviewDecision"):
+        schema["title"] = title  # One model can have a schema for requests and another for answers.
+        if "required" in schema and (
+            title.endswith("Arguments") or title in ("ReviewDecision", "ReviewDecision-Input")
+        ):
             schema["required"] = [name for name in schema["required"] if name not in ("by", "reviewer_agent_id")]
+    review = models["SubmitReviewArguments"]
+    review["required"].remove("decision")
+    review["properties"]["answer"] = {"description": "In place of decision: a model's own answer, as text or JSON."}
+    review["properties"]["reviewer_agent_id"] = {"type": "string", "description": "Whose answer that is."}
     # A replay keeps the stored rows, and gives them out as events.
     del models["Record"], models["Replay"]["properties"]["records"]
     models["Replay"]["properties"]["events"] = models["Explanation"]["properties"]["later"] | {"title": "Events"}

@@ -1,6 +1,7 @@
 """The pages that only read."""
 
 from datetime import UTC, date, datetime, time, timedelta
+from itertools import zip_longest
 from typing import Any
 
 from starlette.requests import Request
@@ -11,9 +12,11 @@ from ledger.errors import InvalidInput
 from ledger.integrity.breaks import broken_chains
 from ledger.protocol.fields import quoted
 from ledger.protocol.models.categories import ReworkCategory
-from ledger.queries import inbox, overview, search
+from ledger.protocol.models.policy import DEFAULT_POLICY
+from ledger.queries import inbox, named, overview, search
+from ledger.queries.rejections import rejections_of
 from ledger.queries.scope import Scope
-from ledger.reports.explain import explain, find_run, rejections_of
+from ledger.reports.explain import explain, find_run
 from ledger.store.records import recorded_event
 from ledger.web.access import person
 from ledger.web.site import page, site_of
@@ -52,17 +55,27 @@ def _inbox(request: Request) -> Response:
             for name in ("decisions", "spot_checks")
         }
         blind = inbox.rounds_to_label(session, [run["run_id"] for run in queues["decisions"].runs])
+        is_fragment = "fragment" in request.query_params
+        blocking = [] if is_fragment else inbox.blocking(session, scope)
         is_empty = not session.rows("SELECT 1 FROM ledger_private.runs LIMIT 1")
-    template = "queues.html" if "fragment" in request.query_params else "inbox.html"
+    template = "queues.html" if is_fragment else "inbox.html"
     return page(
-        request, template, label=label, start=start, shown=inbox.SHOWN, is_empty=is_empty, blind=blind, **queues
+        request,
+        template,
+        label=label,
+        start=start,
+        shown=inbox.SHOWN,
+        is_empty=is_empty,
+        blind=blind,
+        blocking=blocking,
+        **queues,
     )
 
 
 def run_page(request: Request, wanted: str, label: str, reveal: bool, status: int = 200, **form: Any) -> Response:
     with site_of(request).snapshot() as session:
         records = find_run(session, wanted)
-        run = explain(records, None, rejections_of(session, records))
+        run = explain(records, None, rejections_of(session, records[0].run_id))
         may_decide = request.state.bearer.role == "approver"
         is_blind = run.spot_check and may_decide and not reveal
         to_label = inbox.rounds_to_label(session, [run.run_id]).get(run.run_id) if is_blind else None
@@ -112,6 +125,18 @@ def _reviewers(request: Request) -> Response:
     return page(request, "reviewers.html", asked=asked, **figures)
 
 
+def _gates(request: Request) -> Response:
+    person(request)
+    with site_of(request).snapshot() as session:
+        versions = named.dicts(session, "gate_versions")
+    for version, earlier in zip_longest(versions, versions[1:]):
+        before = earlier["policy"] if earlier and earlier["name"] == version["name"] else DEFAULT_POLICY.to_dict()
+        version["changes"] = [
+            (key, before.get(key), new) for key, new in version["policy"].items() if new != before.get(key)
+        ]
+    return page(request, "gates.html", versions=versions)
+
+
 def _integrity(request: Request) -> Response:
     person(request)
     with site_of(request).snapshot() as session:
@@ -129,5 +154,6 @@ ROUTES = [
     Route("/search", _search),
     Route("/overview", _overview),
     Route("/reviewers", _reviewers),
+    Route("/gates", _gates),
     Route("/integrity", _integrity),
 ]

@@ -6,6 +6,16 @@ CREATE TABLE ledger_private.implied_events (
 );
 CREATE UNIQUE INDEX implied_events_key ON ledger_private.implied_events (run_id, seq, (facts ->> 'id'));
 
+-- A gate's history is the stream of chr(31) and its name. Within append, the current user is the ledger's owner.
+CREATE FUNCTION ledger_private.require_owner() RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT pg_has_role(session_user, current_user, 'MEMBER') THEN
+        RAISE EXCEPTION 'only the ledger''s owner may set a gate' USING ERRCODE = 'insufficient_privilege';
+    END IF;
+END
+$$;
+
 -- Appends to one run, if its head is still the one that the caller decided on. After `not_after` only a
 -- deadline.passed is appended, and before it only anything else.
 -- Returns 'conflict', 'overdue', 'early', or the new head's hash in hex and the time in microseconds.
@@ -24,6 +34,9 @@ DECLARE
 BEGIN
     IF library_schema IS DISTINCT FROM ledger.schema_version() THEN
         PERFORM ledger_private.require_schema(library_schema);
+    END IF;
+    IF run ^@ chr(31) THEN
+        PERFORM ledger_private.require_owner();
     END IF;
     IF head_seq IS DISTINCT FROM 0 THEN
         -- The first row is the run's lock. An append that got in while we waited for it shows as a duplicate key.
@@ -123,6 +136,9 @@ BEGIN
     FOR head IN 2 .. first_event_line - 1 BY 5 LOOP
         run := lines[head];
         next_seq := lines[head + 1]::integer;
+        IF run ^@ chr(31) THEN
+            PERFORM ledger_private.require_owner();
+        END IF;
         IF lines[head + 1] = '0' THEN
             chain := NULL;
             refusal := CASE WHEN run = ANY (taken) THEN 'conflict' END;

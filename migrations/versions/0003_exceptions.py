@@ -1,4 +1,4 @@
-"""Exceptions as events, waivers, and no answer from a projection that is not filled."""
+"""Exceptions as events, waivers, gates and their tokens, and no answer from a projection that is not filled."""
 
 from alembic import op
 
@@ -10,5 +10,5 @@ downgrade = refuse_downgrade
 
 
 def upgrade() -> None:
-    for part in ("append", "unfilled", "waiving"):
+    for part in ("append", "unfilled", "gates", "tokens"):
         run_script(op.get_bind(), f"migrations/sql/0003_{part}.sql")

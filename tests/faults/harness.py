@@ -13,7 +13,7 @@ from pathlib import Path
 from random import Random
 
 from ledger import Ledger, migrate
-from tests.faults import writers
+from tests.faults import releasing, writers
 from tests.faults.cluster import Cluster
 from tests.faults.proxy import Proxy
 from tests.support import PRELOADED, column, sql, wait_until
@@ -29,6 +29,8 @@ class Harness:
         self.processes, self.files, self.killed_midway = {}, [], Counter()
         for name in writers.PANEL:
             self.start_writer(name)
+        self.processes[releasing.NAME] = PRELOADED.Process(target=releasing.race, args=(proxy.url, folder), daemon=True)
+        self.processes[releasing.NAME].start()
 
     def start_writer(self, name):
         self.processes[name] = PRELOADED.Process(
@@ -64,7 +66,7 @@ class Harness:
         self.server.add_standby()
 
     def lose_reply(self):
-        cuts, self.proxy.cut_after = self.proxy.cuts, b"review.submitted"
+        cuts, self.proxy.cut_after = self.proxy.cuts, self.random.choice([b"review.submitted", b"run.released"])
         wait_until(lambda: self.proxy.cuts > cuts)
 
     def turn_read_only(self):
@@ -113,13 +115,15 @@ class Harness:
         process.join()
         assert process.exitcode in (0, -9), f"{job} failed"
         self.killed_midway[job] += process.exitcode == -9
+        if job == "migrate":  # As an operator would. No gate answers while the views are unfilled.
+            migrate(self.server.url)
 
     def finish(self):
         self.await_progress()
         (self.folder / "stop").touch()
         for process in self.processes.values():
             process.join(60)
-        assert [process.exitcode for process in self.processes.values()] == [0] * len(writers.PANEL)
+        assert [process.exitcode for process in self.processes.values()] == [0] * len(self.processes)
 
     def check(self):
         url = self.server.url
@@ -160,6 +164,7 @@ class Harness:
             "events": verified.events,
             "shared commits": column(url, shared)[0],
             "acknowledged": acknowledged,
+            "releases": releasing.check(url, self.folder),
             "killed midway": dict(self.killed_midway),
         }
 

@@ -39,7 +39,6 @@ def test_where_an_author_may_accept_it_is_listed(terms, blocks):
         ({"api": "A", "docs": "b"}, [], "a", "self_reviewed"),
         ({"api": "a", "docs": "b"}, [], "ab", None),
         ({"api": "a", "docs": None}, ["b"], "ab", "self_reviewed"),
-        (None, ["a", "b"], "ab", "self_reviewed"),
         (None, ["a"], "ab", None),
     ],
 )
@@ -47,6 +46,12 @@ def test_each_task_needs_a_pass_from_someone_else(tasks, authors, reviewers, rea
     assert Run(tasks, min_reviewers=1).round(*map(passed, reviewers), authors=authors).reason == reason
     allowed = Run(tasks, min_reviewers=1, self_approval=True).round(*map(passed, reviewers), authors=authors)
     assert (allowed.status, kinds(allowed)) == ("accepted", {"self_approved": False} if reason else {})
+
+
+def test_the_vote_of_someone_in_authors_makes_no_quorum():
+    run = Run(None)
+    assert outcome(run.round(*PASSES, authors=["A"])) == ("human_review", "no_quorum")
+    assert run.give(passed("a")).uncounted_reason == "self_review"
 
 
 def test_handing_a_task_on_does_not_make_its_first_agent_a_reviewer():

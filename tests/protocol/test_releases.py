@@ -89,3 +89,10 @@ def test_only_a_veto_or_a_check_blocks():
     run.round(*PASSES)
     run.give(failed("b", "api"))
     assert [one.blocks for one in run.give(failed("a")).exceptions] == [False, True]
+
+
+def test_nobody_rewrites_the_incident_of_anothers_label():
+    run = Run()
+    run.round(*PASSES)
+    label(run, "fail", "on-call", incident="INC-1")
+    assert label(run, "pass", "coder-1", incident="false-alarm").exceptions[0].detail == "INC-1"

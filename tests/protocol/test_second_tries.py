@@ -3,6 +3,7 @@
 import pytest
 
 from ledger import Check, Conflict, InvalidInput, WrongRound
+from ledger.protocol import commands
 from tests.protocol.given import Run, outcome
 from tests.support import failed, passed
 
@@ -97,3 +98,28 @@ def test_an_acceptance_renews_the_budget(rules, status):
     run.round(*VETO, artifact="v1")
     run.round(*PASSES, artifact="v2")
     assert run.push("v3", *VETO).status == status
+
+
+def test_a_repeated_round_is_the_same_work_although_it_names_no_artifact():
+    run = Run()
+    run.round(failed("a"), failed("b"))
+    for _ in range(2):
+        run.rule("review_again", by="coder-1")
+        for review in PASSES:
+            run.give(review)
+        assert outcome(run.when(commands.close_round(run.number))) == TO_A_PERSON
+
+
+def test_leaving_the_artifact_out_does_not_approve_one_that_was_vetoed():
+    run = Run()
+    run.round(*VETO, artifact="v1")
+    run.round(*PASSES)
+    assert [run.ship(artifact)["approved"] for artifact in ("v2", "v1")] == [True, False]
+
+
+def test_an_objection_that_comes_for_an_earlier_round_while_people_decide_is_listed():
+    run = Run(require_human=True)
+    run.round(*VETO, artifact="v1")
+    run.round(*PASSES, artifact="v2")
+    run.give(failed("b", "api", artifact="v2"), round=1)
+    assert [(one.kind, one.blocks) for one in run.rule("accept").exceptions] == [("contested", False)]

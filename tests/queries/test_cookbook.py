@@ -156,3 +156,12 @@ def test_the_panel_is_judged_by_what_it_decided_when_a_person_signs_too(ledger, 
     assert [(flip.would_be_reason, flip.effect) for flip in tried.flips] == [("checks_missing", "better")]
     assert [(side.accuracy, side.false_accepts) for side in (tried.before, tried.after)] == [(0, 1), (1, 0)]
     assert [flip.effect for flip in ledger.what_if(policy=Policy(require_human=False)).flips] == ["same"]
+
+
+def test_dropping_the_approval_is_worse_where_a_person_stopped_bad_work(ledger):
+    ledger.open_run("r", policy=Policy(require_human=True, panel=["a", "b"]))
+    for name in "ab":
+        ledger.submit_review("r", passed(name))
+    ledger.record_human_decision("r", "reject", by="lead", reason="It is wrong.")
+    ledger.annotate("r", "fail")
+    assert ledger.what_if(policy=Policy(require_human=False)).worse == 1

@@ -71,6 +71,7 @@ def test_what_is_no_digest_is_compared_only_with_later_rounds_of_its_run(ledger,
     assert rejections(url) == [("r", "a objected in round 3 of run r", True)]
 
 
+@pytest.mark.over_http_too
 def test_a_waiver_covers_one_objection_that_exists(client, url):
     other = "o" * 200
     client.open_run("r", tasks={"api": "coder"})

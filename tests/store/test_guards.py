@@ -73,7 +73,14 @@ def test_an_auditor_reads_everything_and_writes_by_no_route(ledger, url, tmp_pat
     SELECT proname FROM pg_proc WHERE pronamespace::regnamespace::text LIKE 'ledger%%' AND prosecdef
       AND has_function_privilege(%s, oid, 'EXECUTE')
     """
-    assert sorted(column(url, callable_definers, "ledger_auditor")) == ["list_runs", "read_run", "require_filled"]
+    assert sorted(column(url, callable_definers, "ledger_auditor")) == [
+        "list_runs",
+        "read_run",
+        "read_runs",
+        "rejections_of",
+        "require_filled",
+        "runs_of_artifact",
+    ]
     assert column(url, callable_definers, "public") == []
 
 

@@ -1,9 +1,13 @@
 """One run that cannot be ended holds up no other."""
 
+from datetime import timedelta
+
 import pytest
 from sqlalchemy import create_engine
 
 from ledger import EventsLost, Ledger, Policy
+from ledger.store.records import moment
+from ledger.store.writing.streams import Stream
 from tests.support import alchemy_url, connection_to, passed, sql, tamper
 
 
@@ -45,3 +49,13 @@ def test_a_run_with_lost_events_is_passed_over_and_its_loss_is_still_reported(ov
     assert ended(overdue) == ["a", "c"]
     with pytest.raises(EventsLost):
         overdue.status("b")
+
+
+def test_holding_a_round_again_restarts_the_deadline(ledger, url):
+    ledger.open_run("r", policy=Policy(deadline=3600))
+    ledger.close_round("r")
+    [opened] = ledger.open_round("r", 2).events
+    assert sql(url, "SELECT deadline_at FROM ledger.runs") == [(opened.recorded_at + timedelta(hours=1),)]
+    stream = Stream("r")
+    stream.take_in(ledger.replay("r").records)
+    assert moment(stream.state.deadline) == opened.recorded_at + timedelta(hours=1)

@@ -92,6 +92,12 @@ def record(ledger):
     ledger.annotate("past", "fail", **then)
     ledger.redact("past", **person, **then)
     record_exceptions(ledger)
+    ledger.set_gate("prod", Policy(panel=["a", "b"]), by="owner", reason="Two reviews.")
+    ledger.open_run("gated", gate="prod")
+    ledger.open_round("gated", 1, artifact="v1")
+    for name in "ab":
+        ledger.submit_review("gated", passed(name))
+    ledger.release_if_cleared("prod", "v1", by="deploy", known_as=["merge-1"])
     ledger.open_run("waiting", objective="Not erased", policy=Policy(spot_check=1))
     ledger.open_round("waiting", 1, panel=["a", "b"])
     ledger.submit_review("waiting", passed("a", summary="Fine."))

@@ -14,7 +14,7 @@ VERSIONS = sorted(path.stem for path in STORED.glob("*.dump"))
 
 def test_this_schema_version_has_its_fixtures_with_every_type_of_event():
     dump = (STORED / f"{SCHEMA_VERSION}.dump").read_text()
-    written = set(re.findall(r"INSERT INTO ledger.events VALUES \('\w+', \d+, '([\w.]+)', (\d+)", dump))
+    written = set(re.findall(r"INSERT INTO ledger.events VALUES \('[^']+', \d+, '([\w.]+)', (\d+)", dump))
     assert written == {(event_type, str(traits.version)) for event_type, traits in TRAITS.items()}
 
 

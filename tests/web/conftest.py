@@ -1,49 +1,6 @@
-from contextlib import closing
-
-import httpx
 import pytest
 
-from ledger.service import credentials
-from ledger.store.connections.database import Database
-from ledger.web.server import serve
-from tests.support import PRELOADED, failed, passed
-
-
-def serve_and_tell(url, pipe):
-    serve(url, lambda address, _: pipe.send(address), port=0)
-
-
-@pytest.fixture
-def address(url):
-    """Of a server on an empty ledger."""
-    ours, theirs = PRELOADED.Pipe()
-    server = PRELOADED.Process(target=serve_and_tell, args=(url, theirs))
-    server.start()
-    theirs.close()
-    yield ours.recv()
-    server.terminate()
-    server.join()
-
-
-@pytest.fixture
-def token(url):
-    with closing(Database(url)) as database:
-        yield lambda role, name=None: credentials.new_token(database, name or role, role)
-
-
-@pytest.fixture
-def call(address, token):
-    """`call("approver").post(…)` is a request with a new token of that role."""
-    clients = []
-
-    def client(role=None, name=None):
-        headers = {"Authorization": f"Bearer {token(role, name)}"} if role else {}
-        clients.append(httpx.Client(base_url=address, headers=headers, timeout=60))
-        return clients[-1]
-
-    yield client
-    for one in clients:
-        one.close()
+from tests.support import failed, passed
 
 
 @pytest.fixture

@@ -1,3 +1,4 @@
+import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 from subprocess import run
@@ -10,7 +11,7 @@ from jsonschema import validate
 
 from ledger import Conflict, Ledger, Policy, Step
 from ledger.web.openapi import document
-from tests.support import ROOT, column, failed, passed, program, sql
+from tests.support import ROOT, column, failed, passed, program, run_python, sql
 
 ROLES = ("auditor", "approver", "reviewer", "orchestrator")
 READERS = {"auditor", "approver"}
@@ -53,18 +54,32 @@ ROUTES = {
     "consume": ({"name": "s"}, {"orchestrator"}),
     "acknowledge": ({"name": "s", "event": EVENT}, {"orchestrator"}),
     "unsubscribe": ({"name": "s"}, {"orchestrator"}),
+    "gate": ({"name": "prod"}, {*READERS, "orchestrator"}),
+    "clearance": ({"gate": None, "artifact": "v0"}, {*READERS, "orchestrator"}),
+    "release_if_cleared": ({"gate": None, "artifact": "good"}, {"orchestrator"}),
+    "queue": ({}, {"reviewer"}),
+    "set_gate": ({"name": "prod", "policy": {"panel": ["a", "b"]}, "reason": "Mine."}, set()),
     "redact": ({"run_id": "r", "reason": "Asked."}, set()),
     "rebuild": ({}, set()),
 }
-PAGES = ("/", "/run?id=r", "/search", "/overview", "/reviewers", "/integrity")
-FORMS = ("/decide?id=r", "/annotate?id=r", "/reattribute?id=r")
+PAGES = ("/", "/run?id=r", "/search", "/overview", "/reviewers", "/gates", "/integrity")
+FORMS = ("/decide?id=r", "/annotate?id=r", "/waive?id=r", "/reattribute?id=r")
+
+
+def prepare(ledger, waiting):
+    """So that every request of ROUTES can succeed."""
+    waiting("r")
+    ledger.annotate("r", "fail")
+    ledger.record_release("shipped", "v1")
+    ledger.set_gate("prod", Policy(panel=["a", "b"]), by="owner", reason="Two reviews.")
+    ledger.open_round("good", 1, artifact="good", panel=["a", "b"])
+    for name in "ab":
+        ledger.submit_review("good", passed(name))
 
 
 @pytest.mark.parametrize("role", [None, *ROLES])
 def test_every_route_with_every_role(call, waiting, ledger, url, role):
-    waiting("r")
-    ledger.annotate("r", "fail")
-    ledger.record_release("shipped", "v1")
+    prepare(ledger, waiting)
     client, before = call(role), ledger.status("r").seq
 
     def due(allowed, status=200):
@@ -85,7 +100,9 @@ def test_every_route_with_every_role(call, waiting, ledger, url, role):
 
 
 def test_the_table_and_the_document_have_every_method_that_takes_no_path(call):
-    roles = {path.split("/")[-1]: set(item["post"]["x-roles"]) for path, item in document()["paths"].items()}
+    roles = {
+        path.split("/")[-1]: set(item["post"]["x-roles"]) - {"deployer"} for path, item in document()["paths"].items()
+    }
     assert roles == {name: allowed for name, (_, allowed) in ROUTES.items() if allowed}
     with_a_path = {"checkpoint", "export", "import_file", "report", "verify", "local"}
     assert {name for name in dir(Ledger) if name[0] != "_"} - ROUTES.keys() == with_a_path | {"close", "using"}
@@ -98,9 +115,7 @@ def test_the_table_and_the_document_have_every_method_that_takes_no_path(call):
 
 
 def test_requests_and_answers_fit_the_document(call, waiting, ledger):
-    waiting("r")
-    ledger.annotate("r", "fail")
-    ledger.record_release("shipped", "v1")
+    prepare(ledger, waiting)
     unsigned = RUN | {"decision": {"verdict": "fail"}}
     for name, (body, roles) in (ROUTES | {"submit_review": (unsigned, {"reviewer"})}).items():
         if roles:
@@ -234,3 +249,42 @@ def test_an_orchestrators_token_cannot_take_back_a_reviewers_veto_and_is_named_a
     ]
     assert "other: pass; sent by orchestrator" in cli("explain", "r").stdout
     assert ledger.verify().ok
+
+
+def test_a_models_raw_answer_is_read_by_the_server(call, ledger):
+    ledger.open_round("r", 1, panel=["reviewer", "other"])
+    reviewer, orchestrator = call("reviewer"), call("orchestrator")
+
+    def send(client, answer, **more):
+        return client.post("/api/v1/submit_review", json={"run_id": "r", "answer": answer, **more})
+
+    assert send(reviewer, "I guess so?").json()["error"] == "UnreadableAnswer"
+    assert send(reviewer, "VERDICT: PASS", reviewer_agent_id="other").status_code == 403
+    assert send(orchestrator, "VERDICT: PASS").status_code == 422
+    send(reviewer, {"verdict": "pass", "reviewer_agent_id": "other", "weight": 9}).raise_for_status()
+    send(orchestrator, "It crashes.\nVERDICT: FAIL", reviewer_agent_id="other").raise_for_status()
+    votes = [(vote.reviewer_agent_id, vote.verdict, vote.weight) for vote in ledger.status("r").reviews]
+    assert votes == [("reviewer", "pass", 1), ("other", "fail", 1)]
+
+
+def test_a_generated_client_has_the_result_of_every_operation(address, token, tmp_path):
+    (tmp_path / "api.json").write_text(json.dumps(document()))
+    (tmp_path / "config.json").write_text('{"post_hooks": []}')
+    options = "--path", "api.json", "--config", "config.json", "--meta", "none", "--output-path", "generated"
+    made = run_python("-m", "openapi_python_client", "generate", "--fail-on-warning", *options, cwd=tmp_path)
+    assert made.returncode == 0, made.stdout + made.stderr
+    operations = [path.read_text() for path in (tmp_path / "generated" / "api" / "default").glob("[a-z]*.py")]
+    assert ["response_200" in text for text in operations] == [True] * len(document()["paths"])
+    program = f"""
+from generated import AuthenticatedClient, models
+from generated.api.default import clearance, open_round, submit_review
+client = AuthenticatedClient({address!r}, {token("orchestrator")!r})
+open_round.sync(client=client, body=models.OpenRoundArguments("r", 1, artifact="v1", panel=["a", "b"]))
+for name in "ab":
+    answer = models.SubmitReviewArguments("r", answer="VERDICT: PASS", reviewer_agent_id=name)
+    step = submit_review.sync(client=client, body=answer)
+cleared = clearance.sync(client=client, body=models.ClearanceArguments(None, "v1")).cleared
+print(step.status, step.reviews[1].verdict, cleared)
+"""
+    used = run_python("-c", program, cwd=tmp_path)
+    assert used.stdout == "accepted pass True\n", used.stderr

@@ -248,3 +248,31 @@ def test_a_bar_leads_to_its_own_days_however_the_period_is_spelt(call, ledger, s
     client = call("auditor")
     bars = re.findall(r'href="(/search\?[^"]*)">\s*<svg', html.unescape(client.get(f"/overview?from={since}").text))
     assert [re.findall(r"<b>(on \d+)", client.get(path).text) for path in bars] == [["on 30"], ["on 31"]]
+
+
+def test_the_inbox_lists_what_blocks_and_approvers_waive_it_there(call, ledger):
+    ledger.set_gate("prod", Policy(panel=["a", "b"]), by="owner", reason="<b>Two</b> reviews.")
+    ledger.set_gate("prod", Policy(panel=["a", "b"], approvals=2, require_human=True), by="chief", reason="Sign it.")
+    ledger.open_run("r", gate="prod")
+    for name in "ab":
+        ledger.submit_review("r", passed(name, artifact="v1"))
+    lead, second = call("approver", "lead"), call("approver", "second")
+    ledger.record_human_decision("r", "accept", by="lead", reason="Fine.")
+    assert "It takes 2 people to accept. So far: <b>lead</b>" in second.get("/run?id=r").text
+    ledger.record_human_decision("r", "accept", by="second", reason="Fine.")
+    ledger.submit_review("r", failed("a", "api"))
+
+    assert "Waive it" not in call("auditor").get("/").text
+    action, exception = re.search(
+        r'action="(/waive[^"]*)".*?"exception" value="([^"]*)"', lead.get("/").text, re.S
+    ).groups()
+    for person, is_cleared in ((lead, False), (second, True)):
+        assert (
+            person.post(html.unescape(action), data={"exception": exception, "why": "Known."}).headers["location"]
+            == "/"
+        )
+        assert ledger.clearance("prod", "v1").cleared == is_cleared
+    assert "No exception blocks a release" in lead.get("/").text
+    gates = lead.get("/gates").text
+    assert re.findall(r"Set by (\w+)", gates) == ["chief", "owner"]
+    assert ("&lt;b&gt;Two" in gates, "<del><code>1</code></del> → <code>2</code>" in gates) == (True, True)

@@ -52,6 +52,7 @@ class Prose(TypedDict, total=False, closed=True):
 
 class Sent(TypedDict, total=False):
     sender: str  # the name of the token by which an input came
+    gate: str  # Every event of a gated run names its gate. Only its opening is given that.
 
 
 class Timed(Sent, total=False):
@@ -64,6 +65,7 @@ class RunFacts(Timed, total=False, closed=True):
     tasks: dict[str, str | None]
     labels: dict[str, str]
     trace_id: str
+    gate_version: int
     draw: float  # in a command only: a random number from 0 to 1, which picks spot checks
     spot_check: Derived[bool]
     status: Derived[Status]
@@ -229,6 +231,7 @@ class RulingFacts(Timed, total=False, closed=True):
 class ReleaseFacts(Timed, total=False, closed=True):
     artifact: Required[str]
     by: str
+    known_as: list[str]
     merged: bool  # It was a pull request, on which a request for changes stands whatever commit it named.
     round: Derived[int]
     approved: Derived[bool]
@@ -286,3 +289,9 @@ class WaiverFacts(Timed, total=False, closed=True):
     exception_id: Required[str]
     by: Required[str]
     waived_by: Derived[list[str]]  # once they are enough
+
+
+class GateFacts(Timed, total=False, closed=True):
+    policy: Required[Json]
+    by: Required[str]
+    retire_earlier: Required[bool]

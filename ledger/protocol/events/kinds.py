@@ -22,6 +22,7 @@ InputType = Literal[
     "rework.reattributed",
     "exception.waived",
     "text.redacted",
+    "gate.set",
 ]
 EventType = Literal[
     InputType,
@@ -65,6 +66,7 @@ Annotate = Command[Literal["run.annotated"], f.AnnotationFacts]
 Reattribute = Command[Literal["rework.reattributed"], f.CorrectionFacts]
 Waive = Command[Literal["exception.waived"], f.WaiverFacts]
 Redact = Command[Literal["text.redacted"], f.RedactionFacts]
+SetGate = Command[Literal["gate.set"], f.GateFacts]
 
 RunOpened = Event[Literal["run.opened"], f.RunFacts]
 RoundOpened = Event[Literal["round.opened"], f.RoundFacts]
@@ -85,17 +87,18 @@ ExceptionRaised = Event[Literal["exception.raised"], f.ExceptionFacts]
 ExceptionWithdrawn = Event[Literal["exception.withdrawn"], f.WithdrawalFacts]
 ExceptionWaived = Event[Literal["exception.waived"], f.WaiverFacts]
 TextRedacted = Event[Literal["text.redacted"], f.RedactionFacts]
+GateSet = Event[Literal["gate.set"], f.GateFacts]
 
 AnyCommand = (
     OpenRun | OpenRound | RecordCheck | SubmitReview | RecordError | CloseRound | PassDeadline | RecordDecision
-    | RecordRelease | Annotate | Reattribute | Waive | Redact
+    | RecordRelease | Annotate | Reattribute | Waive | Redact | SetGate
 )  # fmt: skip
 Answer = CheckRecorded | ReviewSubmitted | ReviewErrored
 Outcome = RoundClosed | DeadlinePassed | HumanDecided
 ExceptionChange = ExceptionRaised | ExceptionWithdrawn
 AnyEvent = (
     RunOpened | RoundOpened | Answer | CloseRequested | Disagreed | Outcome | ReworkRequested | ReworkAttributed
-    | RunReleased | RunAnnotated | ReworkReattributed | ExceptionChange | ExceptionWaived | TextRedacted
+    | RunReleased | RunAnnotated | ReworkReattributed | ExceptionChange | ExceptionWaived | TextRedacted | GateSet
 )  # fmt: skip
 
 

@@ -40,6 +40,8 @@ class Traits:
         self.version = len(upcasters) + 1
         hints = get_type_hints(facts, include_extras=True)
         self.derived = frozenset(key for key, hint in hints.items() if f.DERIVED in get_args(hint))
+        if facts is not f.RunFacts:
+            self.derived |= {"gate"}
         self.given = hints.keys() - self.derived
 
 
@@ -66,6 +68,7 @@ TRAITS: dict[EventType, Traits] = {
     "exception.withdrawn": Traits(f.WithdrawalFacts, None, Is.CONSEQUENCE, upcasters=()),
     "exception.waived": Traits(f.WaiverFacts, terms.Waiver, Is.IN_A_KNOWN_RUN, upcasters=()),
     "text.redacted": Traits(f.RedactionFacts, terms.Redaction, Is.IN_A_KNOWN_RUN),
+    "gate.set": Traits(f.GateFacts, terms.GateChange, upcasters=()),
 }
 
 

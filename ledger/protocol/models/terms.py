@@ -91,6 +91,7 @@ class Ruling(Model):
 class Release(Model):
     artifact: Id
     by: Id | None = None
+    known_as: Many[Id] = ()
     note: Prose = ""
 
 
@@ -125,3 +126,9 @@ class Waiver(Model):
 class Redaction(Model):
     by: Id
     reason: FilledProse
+
+
+class GateChange(Model):
+    by: Id
+    reason: FilledProse
+    retire_earlier: Flag = False

@@ -14,6 +14,7 @@ from ledger.protocol.events.traits import ANSWERS, IN_A_KNOWN_RUN, IN_A_ROUND
 from ledger.protocol.rules.answering import why_uncounted
 from ledger.protocol.rules.decide import decide
 from ledger.protocol.rules.evolve import evolve
+from ledger.protocol.rules.gates import require_fit_for_gate
 from ledger.protocol.rules.issue_ids import with_subject_digests
 from ledger.protocol.rules.objections import tasks_named
 from ledger.protocol.rules.redelivery import original_of
@@ -56,7 +57,7 @@ def _default_opening() -> OpenRun:
 
 def _what_comes_first(state: RunState, command: AnyCommand) -> list[AnyCommand]:
     first: list[AnyCommand] = []
-    if not state.seq and command.type != "run.opened":
+    if not state.seq and command.type not in ("run.opened", "gate.set"):
         first.append(_default_opening()._replace(facts=_default_opening().facts.copy()))
     if command.type in IN_A_ROUND:
         number = 1 if command.type == "human.decided" else command.facts.get("round", 1)
@@ -92,6 +93,8 @@ def completed(state: RunState, command: AnyCommand) -> AnyCommand:
     """The command with what its caller may leave out."""
     if not state.seq and command.type in IN_A_KNOWN_RUN:
         raise UnknownRun.named(state.run_id)
+    if gate := state.gate or command.facts.get("gate"):
+        require_fit_for_gate(state, command, gate)
     if command.type == "round.opened":
         return _completed_opening(state, command)
     if command.type == "review.submitted" and "issues" in command.facts and not state.rules.numbered_issues:
@@ -103,6 +106,8 @@ def completed(state: RunState, command: AnyCommand) -> AnyCommand:
             raise _ambiguous(state, command)
         return _in_round(command, 1)
     if command.type == "run.annotated":
+        if state.gate and len(state.rounds) > 1:  # A label can revoke, so it must not land on a later push.
+            raise _ambiguous(state, command)
         return _in_round(command, state.round)
     if command.type == "rework.reattributed":
         return _in_round(command, _only_rework_round(state, command.facts["target_task_id"]))

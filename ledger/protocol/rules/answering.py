@@ -75,7 +75,7 @@ def why_uncounted(state: RunState, answer: ReviewFacts | ErrorFacts) -> Uncounte
     reviewer = answer["reviewer_agent_id"]
     if round.panel and reviewer not in round.panel:
         return "not_on_panel"
-    if answer.get("mode") == "self_reflection" or (state.tasks and _wrote_everything(state, reviewer)):
+    if answer.get("mode") == "self_reflection" or _wrote_everything(state, reviewer):
         return "self_review"
     if reviewer in round.votes and "supersedes" not in answer:
         return "duplicate"
@@ -83,6 +83,10 @@ def why_uncounted(state: RunState, answer: ReviewFacts | ErrorFacts) -> Uncounte
 
 
 def _wrote_everything(state: RunState, reviewer: str) -> bool:
+    if state.authors and looks(reviewer) in state.authors:
+        return True
+    if not state.tasks:
+        return False
     spelt = looks if state.rules.one_spelling else str
     return all(agent and spelt(agent) == spelt(reviewer) for agent in state.tasks.values())
 

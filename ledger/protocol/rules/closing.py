@@ -111,17 +111,28 @@ class Closing:
             return "conflicting_review"
         if self._open_blocking:
             return "unresolved_issues"
-        if round.artifact and _was_rejected_before(state, round.artifact):
+        if _was_rejected_before(state, round.artifact):
             return "rejected_before"
         if state.rules.authors_cannot_accept and not state.policy.self_approval and self_reviewed(state, round):
             return "self_reviewed"
         return "approval_required" if state.policy.require_human else None
 
 
-def _was_rejected_before(state: RunState, artifact: str) -> bool:
+def _was_rejected_before(state: RunState, artifact: str | None) -> bool:
+    if artifact is None:
+        return state.rules.remembers_objections and _repeats_a_disputed_round(state)
     if state.rules.remembers_objections:
         return any(round.disputed and round.disputes(artifact) for round in state.rounds[:-1])
     return any(round.artifact == artifact and _rejected(state, round) for round in state.rounds[:-1])
+
+
+def _repeats_a_disputed_round(state: RunState) -> bool:
+    """A round that is held again is about the same work, although neither names it."""
+    round = state.rounds[-1]
+    while earlier := round.opening.facts.get("repeats") or round.opening.facts.get("retries"):
+        if None in (round := state.rounds[earlier - 1]).disputed:
+            return True
+    return False
 
 
 def _rejected(state: RunState, round: Round) -> bool:

@@ -7,7 +7,7 @@ from ledger.errors import InvalidInput, WrongRound
 from ledger.protocol.events import kinds
 from ledger.protocol.events.facts import DeadlineFacts, present
 from ledger.protocol.events.kinds import AnyCommand, AnyEvent, InputType, event_for, untyped
-from ledger.protocol.rules import answering, opening, people, releases
+from ledger.protocol.rules import answering, gates, opening, people, releases
 from ledger.protocol.rules.closing import Closing
 from ledger.protocol.rules.evolve import evolve
 from ledger.protocol.rules.exceptions import exception_changes, may_change_exceptions
@@ -25,6 +25,9 @@ def decide(state: RunState, command: AnyCommand) -> Events:
         for event in events:
             evolve(after, event)
         events += exception_changes(after, events[-1])
+    if state.gate:
+        for event in events:
+            untyped(event.facts)["gate"] = state.gate
     if "occurred_at" in command.facts:
         for consequence in events[1:]:
             untyped(consequence.facts)["occurred_at"] = command.facts["occurred_at"]
@@ -86,4 +89,5 @@ _DECIDE: dict[InputType, Callable[[RunState, Any], Events]] = {
     "rework.reattributed": _reattribute,
     "exception.waived": people.waive,
     "text.redacted": _redact,
+    "gate.set": gates.set_gate,
 }

@@ -61,6 +61,7 @@ def _run_opened(state: RunState, event: kinds.RunOpened) -> None:
     if not state.rules.numbered_issues:
         state.issues = Issues(DigestIds())
     state.policy = recorded_policy(event.facts["policy"])
+    state.gate, state.gate_version = event.facts.get("gate"), event.facts.get("gate_version")
     state.is_spot_check = "spot_check" in event.facts
     state.tasks = state.first_tasks = event.facts.get("tasks", {})
     _assigned(state, state.tasks)
@@ -95,7 +96,7 @@ def _round_opened(state: RunState, event: kinds.RoundOpened) -> None:
         _assigned(state, facts["tasks"])
     if "authors" in facts:
         state.authors |= set(map(looks, facts["authors"]))
-    if state.status == "accepted" or state.reason == "approval_required":
+    if state.status == "accepted" or state.reason == "approval_required" or "retries" in facts:
         state.clock_started = state.now
 
 
@@ -196,8 +197,9 @@ def _annotated(state: RunState, event: kinds.RunAnnotated) -> None:
         state.fail_labels = state.fail_labels.copy()
         earlier = state.fail_labels.pop(key, None)
         if facts["verdict"] == "fail":
+            incident = facts.get("incident", earlier.incident if earlier else None)
             since = facts.get("occurred_at", END_OF_TIME.isoformat())
-            state.fail_labels[key] = FailLabel(state.seq, min(since, earlier.since) if earlier else since)
+            state.fail_labels[key] = FailLabel(state.seq, incident, min(since, earlier.since) if earlier else since)
 
 
 def _exception_changed(state: RunState, event: ExceptionChange) -> None:

@@ -119,6 +119,7 @@ class _Accepted:
         for word in self.round.words:
             if word.answer.facts.get("uncounted_reason") not in (None, "duplicate"):
                 yield self.contested_by(word)
+        yield from map(self.contested_by, self._objections_since_its_close())
         yield from self.unanswered()
         yield from self.annotated_wrong()
 
@@ -135,9 +136,20 @@ class _Accepted:
             cause=cause,
             accepted_round=number,
         )
-        if self._state.policy.revisions:  # Where an earlier acceptance approves no release, any revision ends it.
+        if self._state.policy.revisions and not self._state.gate:
+            # Where an earlier acceptance approves no release, any revision ends its listing.
             exception["listed_until"] = "accepted" if self._state.rules.releases_find_their_round else "reviewing"
         return exception
+
+    def _objections_since_its_close(self) -> Iterator[Word]:
+        """Those to its artifact that came for an earlier round while it waited for people. Its vote never saw them."""
+        round = self.round
+        if not (round.approvals and round.closed_at and self._state.rules.remembers_objections):
+            return
+        for earlier in self._state.rounds[: round.number - 1]:
+            for word in (word for word in earlier.words if word.seq > round.closed_at):
+                if (artifact := word.answer.facts.get("artifact", earlier.artifact)) and round.is_about(artifact):
+                    yield word
 
     def _dissent(self) -> Exceptions:
         closing, closed_at = self.round.closing, self.round.closed_at
@@ -166,8 +178,8 @@ class _Accepted:
         state, round, seq = self._state, self.round, self._acceptance.seq
         if round.closing and (missing := round.closing.get("missing_reviewers")):
             yield self._exception("incomplete_panel", f"no vote from {', '.join(missing)}", seq)
-        if what := self_reviewed(state, round):
-            detail = f"{what} was passed only by its own author"
+        if task := self_reviewed(state, round):
+            detail = f"task {task} was passed only by its own author"
             yield self._exception("self_approved", detail, seq, blocks=not state.policy.self_approval)
 
     def _by_people(self) -> Exceptions:
@@ -206,12 +218,14 @@ class _Accepted:
     def annotated_wrong(self) -> Exceptions:
         """These stay listed whatever follows."""
         number = self.round.number
-        for seq, _ in revoking_labels(self._state, self.round):
+        for seq, own_incident, _ in revoking_labels(self._state, self.round):
+            # Earlier rules let anyone's later incident stand in for it.
+            incident = (self._state.rules.records_exceptions and own_incident) or self._state.incident
             yield ExceptionFacts(
                 id=id_of("annotated_wrong", number, seq),
                 kind="annotated_wrong",
                 round=number,
-                detail=self._state.incident or "it should have failed",
+                detail=incident or "it should have failed",
                 blocks=True,
                 cause=seq,
                 accepted_round=number,

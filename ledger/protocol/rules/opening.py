@@ -18,7 +18,7 @@ Events = list[AnyEvent]
 def open_run(state: RunState, command: kinds.OpenRun) -> Events:
     if state.seq:
         raise Conflict(
-            f"Run {state.run_id!r} is already open on other terms (objective, tasks, policy, labels or time). "
+            f"Run {state.run_id!r} is already open on other terms (objective, tasks, policy, gate, labels or time). "
             "Nothing was written. Open a run before its first review, or use a new run id."
         )
     policy, rules = recorded_policy(command.facts["policy"]), RULES[command.facts["rules_version"]]

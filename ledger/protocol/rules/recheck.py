@@ -10,6 +10,7 @@ from ledger.protocol.events.facts import Json, RunFacts
 from ledger.protocol.events.kinds import AnyCommand, AnyEvent, ReviewSubmitted, RunOpened, SubmitReview, untyped
 from ledger.protocol.events.traits import TRAITS, command_behind
 from ledger.protocol.fields import Spelling, Trait, check_id, quoted
+from ledger.protocol.gate_streams import check_gate
 from ledger.protocol.model import Model, descriptions
 from ledger.protocol.versions import Rules
 
@@ -41,6 +42,8 @@ def _without_time(event: AnyEvent, erased: bool, rules: Rules) -> AnyCommand:
         command.facts["merged"] = True
     if event.type == "run.opened":
         untyped(command.facts).update(_terms(event))
+    if event.type == "gate.set":
+        untyped(command.facts)["policy"] = event.facts.get("policy")
     if erased:
         untyped(command.prose).clear()
     return command
@@ -57,7 +60,12 @@ def _terms(opened: RunOpened) -> Json:
     policy = opened.facts["policy"]
     if "method" not in policy or "min_reviewers" not in policy:
         raise InvalidInput("Its policy is not whole.")
-    return {"policy": policy, "rules_version": opened.facts["rules_version"], "draw": recorded_draw(opened.facts)}
+    terms = {"policy": policy, "rules_version": opened.facts["rules_version"], "draw": recorded_draw(opened.facts)}
+    if "gate" not in opened.facts:
+        return terms
+    if type(version := opened.facts.get("gate_version")) is not int:
+        raise InvalidInput("It has a gate, and no version of that.")
+    return terms | {"gate": check_gate(opened.facts["gate"]), "gate_version": version}
 
 
 def recorded_draw(run: RunFacts) -> float:

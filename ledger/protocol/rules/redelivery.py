@@ -36,6 +36,8 @@ def original_of(state: RunState, command: AnyCommand) -> AnyEvent | None:
         return _same_run(state, command) if state.seq else None
     if command.type == "round.opened":
         return _same_round(state, command)
+    if command.type == "gate.set":
+        return _same_terms(state, command, state.seq) if state.seq else None
     if command.type == "text.redacted":
         nothing_new = state.redacted_at and not any(event.prose for event in state.history[state.redacted_at :])
         return _same_terms(state, command, state.redacted_at) if nothing_new else None
@@ -114,8 +116,12 @@ def is_recorded(state: RunState, note: AnyCommand, through: int) -> bool:
 
 def _same_run(state: RunState, command: OpenRun) -> AnyEvent | None:
     # Parsed, since a policy that was stored by another release has other keys.
-    same_policy = recorded_policy(command.facts["policy"]) == state.policy
-    return _same_terms(state, command, 1, ("policy", "trace_id", "rules_version", "draw")) if same_policy else None
+    same_policy = state.gate or recorded_policy(command.facts["policy"]) == state.policy  # A gate may have moved on.
+    return (
+        _same_terms(state, command, 1, ("policy", "trace_id", "rules_version", "draw", "gate_version"))
+        if same_policy
+        else None
+    )
 
 
 def _same_round(state: RunState, command: OpenRound) -> AnyEvent | None:

@@ -36,6 +36,9 @@ def _judging_round(state: RunState, release: ReleaseFacts) -> Round | None:
 def _approves(state: RunState, round: Round, release: ReleaseFacts) -> bool:
     if not round.acceptance or _came_before(release, round.acceptance.occurred_at or ""):
         return False
+    is_unnamed = round.artifact is None and state.rules.remembers_objections
+    if is_unnamed and any(earlier.disputes(release["artifact"]) for earlier in state.rounds[: round.number - 1]):
+        return False  # Leaving the artifact out of a round must not undo an objection to it.
     return not _is_revoked(state, round, release)
 
 
@@ -45,6 +48,7 @@ def _came_before(release: ReleaseFacts, occurred_at: str) -> bool:
 
 def _is_revoked(state: RunState, accepted: Round, release: ReleaseFacts) -> bool:
     return state.rules.releases_find_their_round and any(
-        not _came_before(release, since) and not state.waived_by(id_of("annotated_wrong", accepted.number, seq))
-        for seq, since in revoking_labels(state, accepted)
+        not _came_before(release, label.since)
+        and not state.waived_by(id_of("annotated_wrong", accepted.number, label.seq))
+        for label in revoking_labels(state, accepted)
     )

@@ -8,7 +8,8 @@ from ledger.protocol.events.codec import joined
 from ledger.protocol.events.facts import Json
 from ledger.protocol.events.kinds import AnyEvent, untyped
 from ledger.protocol.events.traits import is_consequence
-from ledger.protocol.fields import ById, Many, Text, check_id, quoted
+from ledger.protocol.fields import ById, Many, Text, quoted
+from ledger.protocol.gate_streams import check_stream, gate_of
 from ledger.protocol.model import Model
 from ledger.protocol.models.categories import ReworkCategory
 from ledger.protocol.rules.admission import completed, decide_with_openings
@@ -92,7 +93,9 @@ def _check_time(state: RunState, event: AnyEvent, micros: int) -> None:
 def _decided_again(state: RunState, event: AnyEvent, erased: bool, may_repeat: bool) -> list[AnyEvent]:
     """Events that differed only in text that is now erased `may_repeat` each other."""
     if not state.seq:
-        check_id("run_id", state.run_id)
+        check_stream(state.run_id)
+    if (event.type == "gate.set") != (gate_of(state.run_id) is not None):
+        raise InvalidInput("A gate has only gate.set, and a run has none.")
     command = completed(state, rechecked(event, erased, state.rules))
     if not may_repeat and original_of(state, command):
         raise InvalidInput("It repeats an earlier event.")

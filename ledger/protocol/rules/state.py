@@ -55,6 +55,7 @@ class Word(NamedTuple):
 
 class FailLabel(NamedTuple):
     seq: int  # of that person's latest
+    incident: str | None  # the latest that came with one of those
     since: str  # the earliest time that they claimed for one. With none, it is later than any release that claims one.
 
 
@@ -139,6 +140,8 @@ class RunState:
     contested: bool = False
     rules: Rules = LATEST_RULES
     policy: Policy = field(default_factory=lambda: DEFAULT_POLICY)
+    gate: str | None = None
+    gate_version: int | None = None
     is_spot_check: bool = False
     first_tasks: Agents = field(default_factory=dict)  # as the run was opened
     tasks: Agents = field(default_factory=dict)

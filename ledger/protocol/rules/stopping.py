@@ -36,7 +36,7 @@ def is_settled(state: RunState, closing: Closing) -> bool:
 def ask_next(state: RunState) -> tuple[str, ...]:
     """Of the open round's unanswered seats, the fewest that could settle it, by falling weight."""
     round, policy = state.rounds[-1], state.policy
-    if not state.stops_early:
+    if not (state.stops_early or (state.gate and policy.stop_early)):  # Under a gate, it must not betray a spot check.
         return tuple(round.unanswered)
 
     def urgency(seat: str) -> tuple[bool, float]:

@@ -8,11 +8,14 @@ WHERE (%(labels)s::jsonb IS NULL OR labels @> %(labels)s)
       (SELECT occurred_at FROM ledger_private.runs WHERE run_id = %(after)s), %(after)s
   ))
   AND (%(scorecard)s::text IS NULL OR scorecard_id = %(scorecard)s)
+  AND (%(gate)s::text IS NULL OR gate = %(gate)s)
   AND (%(q)s::text IS NULL OR run_id ~ %(pattern)s OR run_id IN (
-      SELECT run_id FROM ledger_private.rounds WHERE starts_with(artifact, %(q)s)
-      UNION SELECT run_id FROM ledger_private.verdicts WHERE starts_with(artifact, %(q)s)
-      UNION SELECT run_id FROM ledger_private.releases WHERE starts_with(artifact, %(q)s)
-      UNION SELECT run_id FROM ledger_private.reviews WHERE starts_with(artifact, %(q)s)
+      SELECT run_id FROM ledger_private.rounds WHERE ledger_private.starts_like(artifact, %(q)s)
+      UNION SELECT run_id FROM ledger_private.verdicts WHERE ledger_private.starts_like(artifact, %(q)s)
+      UNION SELECT run_id FROM ledger_private.releases WHERE ledger_private.starts_like(artifact, %(q)s)
+      UNION SELECT run_id FROM ledger_private.releases, jsonb_array_elements_text(known_as) AS name
+            WHERE known_as IS NOT NULL AND ledger_private.starts_like(name, %(q)s)
+      UNION SELECT run_id FROM ledger_private.reviews WHERE ledger_private.starts_like(artifact, %(q)s)
   ))
   AND CASE
       WHEN %(status)s::text IS NULL THEN true

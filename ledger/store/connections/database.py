@@ -10,9 +10,9 @@ from sqlalchemy import URL, Engine, exc
 
 from ledger.errors import Unavailable
 from ledger.protocol.fields import check_seconds
-from ledger.store.connections.failures import DRIVER_ERRORS, Interrupted, failure_to_connect, sqlstate_of
+from ledger.retries import Interrupted, retrying
+from ledger.store.connections.failures import DRIVER_ERRORS, failure_to_connect, sqlstate_of
 from ledger.store.connections.pools import OwnPool, UsersEngine, released_on_failure
-from ledger.store.connections.retries import retrying
 from ledger.store.connections.runtime import Runtime
 from ledger.store.connections.session import Connection, Rows, Session
 

@@ -16,25 +16,10 @@ from ledger.errors import (
     Unavailable,
     UnreadableRecord,
 )
+from ledger.retries import Disconnected, Interrupted, Locked, Unreachable
 from ledger.store.schema.version import wrong_schema
 
 DRIVER_ERRORS = (psycopg.Error, exc.DBAPIError)
-
-
-class Interrupted(Unavailable):
-    """A failure that another try may get past: a deadlock, a serialization failure, or one of the next three."""
-
-
-class Disconnected(Interrupted):
-    """No reply came, so a statement may or may not have committed. After any other failure, it has not."""
-
-
-class Unreachable(Interrupted):
-    """No connection could be made."""
-
-
-class Locked(Interrupted):
-    """A statement gave up waiting for a lock."""
 
 
 class NoSuchFunction(DatabaseError):

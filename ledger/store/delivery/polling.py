@@ -32,10 +32,14 @@ def await_change(loop: CommandLoop, run_id: str, timeout: float | None, since: S
         raise InvalidInput(f"since should be a Step of run {run_id!r}.")
     for _ in looks(loop.session.runtime, math.inf if timeout is None else check_wait("timeout", timeout)):
         step = loop.status(run_id, by_user=False)
-        if step.status in ("accepted", "failed"):
-            break
         since = since or step
-        # A status that has changed and come back shows in the round.
-        if (step.status, step.reason, step.round) != (since.status, since.reason, since.round):
+        if has_changed(step, since):
             break
     return step
+
+
+def has_changed(step: Step, since: Step) -> bool:
+    """Or has ended. A status that has changed and come back shows in the round."""
+    if step.status in ("accepted", "failed"):
+        return True
+    return (step.status, step.reason, step.round) != (since.status, since.reason, since.round)

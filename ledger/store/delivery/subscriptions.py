@@ -14,6 +14,8 @@ from ledger.store.records import micros_of
 
 T = TypeVar("T")
 
+_OF_RUNS = sorted(TRAITS.keys() - {"gate.set"})
+
 
 @dataclass(slots=True)
 class Delivery(RecordedEvent, Generic[T]):
@@ -33,8 +35,8 @@ def _write(session: Session, sql: str, params: Sequence[Any]) -> Rows:
 
 def subscribe(session: Session, name: str, types: Iterable[str]) -> None:
     wanted = sorted(set(map(str, types))) if isinstance(types, Iterable) else []
-    if not wanted or set(wanted).difference(TRAITS):
-        raise InvalidInput(f"types is {quoted(types)}, but should list some of: {', '.join(sorted(TRAITS))}.")
+    if not wanted or set(wanted).difference(_OF_RUNS):
+        raise InvalidInput(f"types is {quoted(types)}, but should list some of: {', '.join(_OF_RUNS)}.")
     [(registered,)] = _write(
         session, "SELECT ledger.subscribe(CAST($1 AS text), CAST($2 AS text[]))", (check_id("name", name), wanted)
     )

@@ -55,5 +55,6 @@ def distribute(connection: Connection) -> bool:
         )
     connection.execute(text("SET LOCAL session_replication_role = DEFAULT"))
     # Citus plans a statement only once it has its values.
-    connection.execute(text("ALTER FUNCTION ledger.append_many SET plan_cache_mode = auto"))
+    for function in ("append_many", "rejections_of", "runs_of_artifact"):
+        connection.execute(text(f"ALTER FUNCTION ledger.{function} SET plan_cache_mode = auto"))
     return bool(local)

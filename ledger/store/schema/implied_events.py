@@ -21,7 +21,7 @@ _LAST_TO_IMPLY = max(version for version, rules in RULES.items() if not rules.re
 _RUNS = f"""
 SELECT run_id, (SELECT sum(ledger_private.size(facts)) FROM ledger.events WHERE run_id = run.run_id)
 FROM ledger_private.runs AS run
-WHERE {IN_RANGE} AND rules_version <= $3 AND run_id IN (
+WHERE {IN_RANGE} AND rules_version <= {_LAST_TO_IMPLY} AND run_id IN (
     SELECT run_id FROM ledger_private.status_changes WHERE {IN_RANGE} AND status = 'accepted'
     UNION ALL SELECT run_id FROM ledger_private.releases WHERE {IN_RANGE}
 )"""
@@ -51,7 +51,7 @@ def differing(session: Session, runs: RunRange) -> dict[str, list[Implied]]:
     for run_id, seq, event_type, facts in session.rows(_HELD, runs.params):
         held[run_id].append((seq, event_type, facts))
     due: dict[str, list[Implied]] = {run_id: [] for run_id in held}
-    for batch in within_bytes(session.rows(_RUNS, (*runs.params, _LAST_TO_IMPLY)), itemgetter(1)):
+    for batch in within_bytes(session.rows(_RUNS, runs.params), itemgetter(1)):
         for run in by_run(records(session.rows(_FACTS, [[run_id for run_id, _ in batch]]))):
             due[run[0].run_id] = _implied_by(run)
     return {run_id: rows for run_id, rows in due.items() if sorted(rows) != sorted(held[run_id])}

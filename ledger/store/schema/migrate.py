@@ -10,9 +10,9 @@ from sqlalchemy import Connection, NullPool, create_engine
 
 from ledger.errors import SchemaError, Unavailable
 from ledger.results import Result
+from ledger.retries import Disconnected, retrying
 from ledger.store.connections.database import Database
-from ledger.store.connections.failures import DRIVER_ERRORS, Disconnected, failure_to_connect, translated
-from ledger.store.connections.retries import retrying
+from ledger.store.connections.failures import DRIVER_ERRORS, failure_to_connect, translated
 from ledger.store.connections.urls import connection_parameters
 from ledger.store.schema import citus as sharding
 from ledger.store.schema.fill_functions import installables

@@ -11,18 +11,19 @@ _WRITER, _AUDITOR = ROLES = ("ledger_writer", "ledger_auditor")
 
 # Users may have objects of their own in the schema ledger, so ours are named.
 _FOR_WRITERS = (
-    "append", "append_many", "append_within", "await_standbys", "read_runs", "run_sizes", "lock_run",
+    "append", "append_many", "append_within", "await_standbys", "run_sizes", "lock_run",
     "overdue_runs", "subscribe", "unsubscribe", "pending", "acknowledge", "lease_runs", "renew_leases", "end_leases",
-    "has_reviewer", "has_rejection", "add_link", "bearer", "sign_in", "sign_out",
+    "has_reviewer", "runs_waiting_for", "add_link", "bearer", "sign_in", "sign_out",
 )  # fmt: skip
-_FOR_BOTH = ("read_run", "list_runs", "require_filled")
+_FOR_BOTH = ("read_run", "read_runs", "rejections_of", "runs_of_artifact", "list_runs", "require_filled")
 _FOR_VERIFYING = ("micros", "digest", "event_hash", "size")
 # They touch no data, and a view calls them with the privileges of whoever reads it.
 _FOR_ANYONE = (
     "ledger.schema_version, ledger.oldest_client, ledger_private.bounded, ledger_private.list(json), "
     "ledger_private.list(jsonb), ledger_private.amount, ledger_private.moment, ledger_private.number, "
     "ledger_private.interval_end, ledger_private.learned_weight, ledger_private.weight_of_regulars, "
-    "ledger_private.objects, ledger_private.artifact_key, ledger_private.refuse_unfilled, ledger_private.showable"
+    "ledger_private.objects, ledger_private.artifact_key, ledger_private.refuse_unfilled, ledger_private.showable, "
+    "ledger_private.starts_like"
 )
 
 _OBJECTS = """

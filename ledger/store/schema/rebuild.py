@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from ledger.parallel import map_ahead
 from ledger.results import Result
+from ledger.retries import Interrupted
 from ledger.store.connections.database import Database
-from ledger.store.connections.failures import BadData, DuplicateKey, Interrupted
+from ledger.store.connections.failures import BadData, DuplicateKey
 from ledger.store.connections.session import Session
 from ledger.store.ranges import IN_RANGE, Progress, RunRange, no_progress, run_ranges
 from ledger.store.schema import implied_events

@@ -8,7 +8,7 @@ from typing import Any
 from ledger.errors import LedgerError
 from ledger.protocol.events.kinds import AnyEvent
 from ledger.protocol.rules.state import RunState
-from ledger.store.connections.failures import Disconnected
+from ledger.retries import Disconnected
 from ledger.store.connections.session import Session
 from ledger.store.records import Record, batch_lines
 from ledger.store.schema.version import SCHEMA_VERSION

@@ -3,19 +3,21 @@
 from contextlib import suppress
 from typing import cast
 
-from ledger.errors import InvalidInput, RunMoved, UnknownRun
+from ledger.errors import Forbidden, InvalidInput, RunMoved, UnknownRun
 from ledger.protocol import commands
 from ledger.protocol.events.kinds import AnyCommand, AnyEvent, Command, RecordedEvent, typed, untyped
-from ledger.protocol.events.traits import command_behind
+from ledger.protocol.events.traits import IN_A_KNOWN_RUN, command_behind
 from ledger.protocol.rules.admission import Admitted
 from ledger.protocol.rules.evolve import implied_by
 from ledger.protocol.step import Step
-from ledger.store.connections.failures import DuplicateKey, Locked
+from ledger.retries import Locked
+from ledger.store.connections.failures import DuplicateKey
 from ledger.store.connections.session import Session
 from ledger.store.records import Record, recorded_event
 from ledger.store.writing.appends import REFUSALS, Append, Send, append_many, await_standbys
 from ledger.store.writing.streams import Stream, admit_to
 
+_CONDITIONS = ("as_of_seq", "only_within")
 _BRIEFLY = 0.1  # seconds
 
 
@@ -30,6 +32,7 @@ class _Overdue(Exception):
 class Call:
     __slots__ = (
         "_as_of",
+        "_gates",
         "_has_sent",
         "_recovered",
         "_stream",
@@ -42,9 +45,10 @@ class Call:
     def __init__(self, stream: Stream, command: AnyCommand) -> None:
         self._stream = stream
         self._as_of: int | None = untyped(command.facts).get("as_of_seq")
-        if self._as_of:
-            command = cast(AnyCommand, Command(command.type, untyped(command.facts).copy(), command.prose))
-            del untyped(command.facts)["as_of_seq"]
+        self._gates: tuple[str | None, ...] | None = untyped(command.facts).get("only_within")
+        if self._as_of or self._gates is not None:
+            facts = {key: value for key, value in untyped(command.facts).items() if key not in _CONDITIONS}
+            command = cast(AnyCommand, Command(command.type, facts, command.prose))
         self.command = command
         self.may_skip_reading = bool(stream.state.seq) or (command.type == "run.opened" and not stream.is_unread)
         self._has_sent = False
@@ -82,6 +86,13 @@ class Call:
 
     def _decide(self, session: Session, send: Send, confirmed: bool) -> Step | None:
         stream, command = self._stream, self.command
+        if self._gates is not None and (stream.state.seq or command.type not in IN_A_KNOWN_RUN):
+            # The head check holds us to this state, so no run can come under a gate between this and the append.
+            gate = stream.state.gate if stream.state.seq else command.facts.get("gate")
+            if gate not in self._gates:
+                if confirmed:
+                    raise Forbidden.outside(f"Run {stream.state.run_id!r}", gate, self._gates)
+                return None
         if command.type == "deadline.passed" and not stream.is_overdue(session):
             return stream.step() if confirmed else None
         try:

@@ -1,6 +1,6 @@
 """Commands inside a transaction that the caller opened, and will commit or roll back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -71,6 +71,17 @@ class CallersLoop:
 
     def execute_if_free(self, run_id: str, command: AnyCommand) -> Step | None:
         return Call(Stream(run_id), command).attempt_if_free(self.session)
+
+    def heed_losses(self, recorded: Mapping[str, Rows]) -> None:
+        """What vanishes here may just have been rolled back."""
+
+    def require_fresh_reads(self) -> None:
+        [(level,)] = self.session.rows("SELECT current_setting('transaction_isolation')")
+        if level != "read committed":
+            raise InvalidInput(
+                f"This transaction is {level}, so it may not see the latest objection. Nothing was written. "
+                "Ask for a clearance in one that is read committed, or outside it."
+            )
 
     def status(self, run_id: str, by_user: bool = True) -> Step:
         return self._on(run_id, partial(read_status, self.session, by_user=by_user))

@@ -8,9 +8,8 @@ from ledger.errors import Unavailable
 from ledger.protocol.events.kinds import AnyCommand
 from ledger.protocol.events.traits import NOTES
 from ledger.protocol.step import Step
+from ledger.retries import Interrupted, retrying
 from ledger.store.connections.database import Database
-from ledger.store.connections.failures import Interrupted
-from ledger.store.connections.retries import retrying
 from ledger.store.connections.session import Rows, Session
 from ledger.store.records import records
 from ledger.store.writing.appends import append_one
@@ -28,6 +27,8 @@ class Executor(Protocol):
     def execute(self, run_id: str, command: AnyCommand) -> Step: ...
     def execute_if_free(self, run_id: str, command: AnyCommand) -> Step | None: ...
     def status(self, run_id: str, by_user: bool = True) -> Step: ...
+    def heed_losses(self, recorded: Mapping[str, Rows]) -> None: ...
+    def require_fresh_reads(self) -> None: ...
     @property
     def session(self) -> Session: ...
 
@@ -118,11 +119,14 @@ class CommandLoop:
         return self._on(run_id, 0, read) or read(Stream(run_id))
 
     def heed_losses(self, recorded: Mapping[str, Rows]) -> None:
-        """For an import, which has read these runs' events itself."""
+        """For a caller that has read these runs' events itself."""
         for run_id, rows in recorded.items():
             head, loss = self._runs.seen(run_id)
             if loss or (head and all((record.seq, record.hash) != head for record in records(rows))):
                 self._catch_up(run_id)
+
+    def require_fresh_reads(self) -> None:
+        """Each of our statements sees all that was committed before it."""
 
     def remember(self, heads: Mapping[str, Head]) -> None:
         """For an import, which has committed these."""

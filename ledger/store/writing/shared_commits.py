@@ -11,8 +11,9 @@ from copy import copy
 from itertools import count
 
 from ledger.errors import LedgerError
+from ledger.retries import Disconnected, Locked
 from ledger.store.connections.database import Database
-from ledger.store.connections.failures import Disconnected, DuplicateKey, Locked
+from ledger.store.connections.failures import DuplicateKey
 from ledger.store.connections.runtime import Signal
 from ledger.store.writing.appends import Append, append_many, append_one
 

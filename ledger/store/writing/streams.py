@@ -1,6 +1,8 @@
 """One run's stream: reading it, and appending to it."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import itemgetter
 from random import SystemRandom
 
 import orjson
@@ -14,7 +16,7 @@ from ledger.protocol.rules.evolve import evolve
 from ledger.protocol.rules.replay import blame
 from ledger.protocol.rules.state import RunState
 from ledger.protocol.step import Step, step_of
-from ledger.store.connections.session import Session
+from ledger.store.connections.session import Rows, Session
 from ledger.store.records import COLUMNS, Record, event_of, moment, records
 from ledger.store.writing.appends import Append
 from ledger.store.writing.losses import Loss
@@ -24,16 +26,26 @@ Seen = tuple[Head | None, Loss | None]  # the latest head seen committed, and an
 NOTHING_SEEN: Seen = (None, None)
 
 _READ = f"SELECT {COLUMNS} FROM ledger.read_run(CAST($1 AS text), CAST($2 AS integer))"
+_READ_MANY = f"SELECT {COLUMNS} FROM ledger.read_runs(CAST($1 AS text[]))"
 _LOCK_AND_READ = f"SELECT {COLUMNS} FROM ledger.lock_run(CAST($1 AS text), CAST($2 AS integer))"
 _NOW = "SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS bigint)"
 _DICE = SystemRandom()
 
 
+def read_stream(session: Session, stream: str) -> list[Record]:
+    return records(session.rows(_READ, (stream, 1), True))
+
+
+def read_streams(session: Session, streams: Sequence[str]) -> dict[str, Rows]:
+    """Those that exist."""
+    events = session.rows(_READ_MANY, [list(streams)], True) if streams else []
+    return {stream: list(rows) for stream, rows in groupby(events, itemgetter(0))}
+
+
 def read_run(session: Session, run_id: str) -> list[Record]:
-    found = records(session.rows(_READ, (check_id("run_id", run_id), 1), True))
-    if not found:
-        raise UnknownRun.named(run_id)
-    return found
+    if found := read_stream(session, check_id("run_id", run_id)):
+        return found
+    raise UnknownRun.named(run_id)
 
 
 def admit_to(state: RunState, command: AnyCommand) -> Admitted:

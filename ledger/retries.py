@@ -1,4 +1,4 @@
-"""The one policy for trying again."""
+"""The failures that another try may get past, and the one policy for trying again."""
 
 import logging
 import random
@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from ledger.errors import Unavailable
-from ledger.store.connections.failures import Disconnected, Interrupted, Unreachable
 
 T = TypeVar("T")
 
@@ -16,6 +15,22 @@ _log = logging.getLogger("ledger")
 _FIRST_PAUSE = 0.002
 _LONGEST_PAUSE = 0.25
 _jitter = random.SystemRandom()  # It leaves the caller's seed alone, and differs after a fork.
+
+
+class Interrupted(Unavailable):
+    """A failure that another try may get past: a deadlock, a serialization failure, or one of the next three."""
+
+
+class Disconnected(Interrupted):
+    """No reply came, so a statement may or may not have committed. After any other failure, it has not."""
+
+
+class Unreachable(Interrupted):
+    """No connection could be made."""
+
+
+class Locked(Interrupted):
+    """A statement gave up waiting for a lock."""
 
 
 def retrying(work: Callable[[], T], seconds: float, sleep: Callable[[float], None] = time.sleep) -> T:

@@ -1,46 +1,45 @@
-"""The library's methods, written once. `Ledger` calls them directly, and `AsyncLedger` awaits them."""
+"""The methods that are about one run, one gate or one subscriber."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from datetime import UTC, datetime
-from functools import partial
-from typing import Self, Unpack
+from typing import Self
 
-from ledger.calibration.result import Calibration
-from ledger.errors import DatabaseError, InvalidInput, UnreadableRecord
-from ledger.extras import extra
-from ledger.files import FilePath, writing
-from ledger.importing.importer import Imported, Importer
-from ledger.importing.options import ImportOptions, Options
-from ledger.integrity.checkpoint import write_checkpoint
-from ledger.integrity.export import write_export
+from ledger.errors import (
+    DatabaseError,
+    EventsLost,
+    Forbidden,
+    InvalidInput,
+    NotCleared,
+    RunMoved,
+    Unavailable,
+    UnreadableRecord,
+)
+from ledger.integrity.gates import Gate, read_gate
 from ledger.integrity.replay import Replay, replay
-from ledger.integrity.verify import Verification, verify
-from ledger.parallel import Workers
 from ledger.protocol import commands, times
-from ledger.protocol.events.kinds import AnyCommand, RecordedEvent, untyped
+from ledger.protocol.events.kinds import AnyCommand, RecordedEvent
 from ledger.protocol.fields import Verdict, check_id, quoted
+from ledger.protocol.gate_streams import stream_of
 from ledger.protocol.models.categories import ReworkCategory
-from ledger.protocol.models.policy import Method, Policy
+from ledger.protocol.models.policy import Policy
 from ledger.protocol.models.reviews import Check, ReviewDecision
 from ledger.protocol.models.terms import HumanDecision, Tasks
 from ledger.protocol.rules.exceptions import ELSEWHERE
 from ledger.protocol.rules.people import no_such_exception
 from ledger.protocol.step import Step
-from ledger.queries.scope import Scope
-from ledger.queries.snapshots import snapshot
-from ledger.reports.explain import Explanation, explain, find_run, rejections_of
-from ledger.reports.what_if import Partial, WhatIf, change_of, summed, what_if_rows
-from ledger.store.connections.database import Database
+from ledger.queries.rejections import rejections_of
+from ledger.reports.clearance import Clearance, clearance
 from ledger.store.delivery import subscriptions
-from ledger.store.ranges import Progress, is_large, no_progress, read_range, readable_ranges
-from ledger.store.schema.rebuild import Rebuilt, rebuild
-from ledger.store.writing.command_loop import CommandLoop, Executor
+from ledger.store.writing.command_loop import Executor
 from ledger.store.writing.streams import read_run
 from ledger.tracing import traced
 
 _log = logging.getLogger("ledger")
+
+_RELEASE_TRIES = 50
 
 
 class Commands:
@@ -54,19 +53,28 @@ class Commands:
     def __init__(self, executor: Executor) -> None:
         self._executor = executor
         self._sender: str | None = None
+        self._within: Sequence[str | None] | None = None
+        self._origin: str | None = None
 
-    def _sent_by(self, sender: str) -> Self:
-        """The same client, for the server: what goes through it is recorded as having come by this token."""
+    def _sent_by(self, sender: str, within: Sequence[str | None] | None = None, origin: str | None = None) -> Self:
+        """The same client, for a server at `origin` to use on behalf of a token.
+
+        It may write only in the runs of the gates `within`, where None stands for those with no gate.
+        """
         other = copy(self)
-        other._sender = sender
+        other._sender, other._within, other._origin = sender, within, origin
         return other
+
+    def _as_sent(self, command: AnyCommand) -> AnyCommand:
+        commands.sent_by(self._sender, command)
+        return command if self._within is None else commands.only_within(self._within, command)
 
     def _execute(self, run_id: str, command: AnyCommand, occurred_at: datetime | None = None) -> Step:
         if occurred_at is not None:
             command = commands.at(occurred_at, command)
             times.require_not_ahead(occurred_at, datetime.now(UTC))
         if self._sender:
-            commands.sent_by(self._sender, command)
+            command = self._as_sent(command)
         return traced(self._executor.execute, check_id("run_id", run_id), command)
 
     def open_run(
@@ -76,12 +84,23 @@ class Commands:
         objective: str = "",
         tasks: Tasks | None = None,
         policy: Policy | None = None,
+        gate: str | None = None,
         labels: Mapping[str, str] | None = None,
         trace_id: str | None = None,
         occurred_at: datetime | None = None,
     ) -> Step:
-        """Fix a run's terms. `tasks` maps each task to its agent, or lists tasks whose agents are unknown."""
-        return self._execute(run_id, commands.open_run(objective, tasks, policy, labels, trace_id), occurred_at)
+        """Fix a run's terms. `tasks` maps each task to its agent, or lists tasks whose agents are unknown.
+
+        With a `gate`, the run takes the policy of that gate's current version, for life.
+        """
+        if gate is None:
+            return self._execute(run_id, commands.open_run(objective, tasks, policy, labels, trace_id), occurred_at)
+        if policy is not None:
+            raise InvalidInput(f"Gate {quoted(gate)} brings its own policy. Nothing was written. Leave policy out.")
+        current = self.gate(gate)
+        command = commands.open_run(objective, tasks, current.policy, labels, trace_id)
+        command.facts.update({"gate": gate, "gate_version": current.version})
+        return self._execute(run_id, command, occurred_at)
 
     def open_round(
         self,
@@ -157,7 +176,9 @@ class Commands:
         ended: list[Step] = []
         for (run_id,) in self._executor.session.rows("SELECT * FROM ledger.overdue_runs()"):
             try:
-                step = self._executor.execute_if_free(run_id, commands.sent_by(self._sender, commands.pass_deadline()))
+                step = self._executor.execute_if_free(run_id, self._as_sent(commands.pass_deadline()))
+            except Forbidden:
+                continue
             except UnreadableRecord as error:
                 _log.error("%s", error)
             except DatabaseError:
@@ -202,18 +223,65 @@ class Commands:
     ) -> Step:
         """Answer an exception, so that it stays listed and no longer blocks. Only those who may accept may waive."""
         command = commands.waive(exception_id=exception_id, by=by, reason=reason)
-        asked = "SELECT ledger.has_rejection(CAST($1 AS text), CAST($2 AS text))"
         if exception_id.startswith(ELSEWHERE):
             self._status_keeping_loss(run_id)
-            if not self._executor.session.rows(asked, (run_id, exception_id))[0][0]:
+            if all(found != exception_id for found, _, _ in rejections_of(self._executor.session, run_id)):
                 raise no_such_exception(run_id, exception_id)
         return self._execute(run_id, commands.as_of(as_of_seq, command), occurred_at)
 
     def record_release(
-        self, run_id: str, artifact: str, *, by: str | None = None, note: str = "", occurred_at: datetime | None = None
+        self,
+        run_id: str,
+        artifact: str,
+        *,
+        by: str | None = None,
+        known_as: Sequence[str] = (),
+        note: str = "",
+        occurred_at: datetime | None = None,
     ) -> Step:
-        """Record what shipped. It is a fact, so it is stored whether or not it was approved."""
-        return self._execute(run_id, commands.record_release(artifact=artifact, by=by, note=note), occurred_at)
+        """Record what shipped, approved or not. `known_as` has its other names, such as a merge commit."""
+        command = commands.record_release(artifact=artifact, by=by, known_as=known_as, note=note)
+        return self._execute(run_id, command, occurred_at)
+
+    def set_gate(self, name: str, policy: Policy, *, by: str, reason: str, retire_earlier: bool = False) -> Gate:
+        """Add a version of a gate. Only the ledger's owner may.
+
+        With `retire_earlier`, what the earlier versions accepted is no longer cleared.
+        """
+        command = commands.set_gate(policy, by=by, reason=reason, retire_earlier=retire_earlier)
+        version = self._executor.execute(stream_of(name), command).seq
+        return read_gate(self._executor.session, name, version)
+
+    def gate(self, name: str) -> Gate:
+        """The current version of a gate."""
+        return read_gate(self._executor.session, name)
+
+    def clearance(self, gate: str | None, artifact: str) -> Clearance:
+        """Whether a round of this gate accepted exactly this artifact, and nothing blocks it. None is no gate."""
+        return clearance(self._executor, gate, artifact, self._origin)[0]
+
+    def release_if_cleared(self, gate: str | None, artifact: str, *, by: str, known_as: Sequence[str] = ()) -> Step:
+        """Record the release of an artifact that is cleared. Otherwise raise `NotCleared`, and record nothing."""
+        for _ in range(_RELEASE_TRIES):
+            command = commands.record_release(artifact=artifact, by=check_id("by", by), known_as=known_as)
+            found, seq = clearance(self._executor, gate, artifact, self._origin)
+            if not (found.cleared and found.run_id):
+                raise NotCleared(found.reasons)
+            with suppress(RunMoved):
+                step = self._execute(found.run_id, commands.as_of(seq, command))
+                if step.events or step.seq == seq:  # A repeat, too, must stand on a run that has not moved.
+                    return step
+        raise Unavailable(f"run {found.run_id!r} kept changing while it was checked.")
+
+    def queue(self, reviewer_agent_id: str | None = None) -> tuple[Step, ...]:
+        """The runs whose open round waits for this reviewer: the oldest hundred. A reviewer's token needs no name."""
+        asked = "SELECT * FROM ledger.runs_waiting_for(CAST($1 AS text), 100)"
+        waiting = self._executor.session.rows(asked, [check_id("reviewer_agent_id", reviewer_agent_id)])
+        steps = []
+        for (run_id,) in waiting:
+            with suppress(UnreadableRecord, EventsLost):  # No review could be recorded there.
+                steps.append(self._status_keeping_loss(run_id))
+        return tuple(step for step in steps if reviewer_agent_id in step.waiting_for)
 
     def annotate(
         self,
@@ -284,123 +352,3 @@ class Commands:
     def acknowledge(self, name: str, event: RecordedEvent) -> None:
         """What a delivery's `ack()` does. Through `using`, it commits with the effect of handling the event."""
         subscriptions.acknowledge(self._executor.session, name, event)
-
-
-class Audits:
-    """Work that may read or write much. `progress` is called with the number of events, or rows, just done.
-
-    With `processes` above 1, long work is shared with spawned processes, so guard the main module.
-    """
-
-    def __init__(self, database: Database, loop: CommandLoop) -> None:
-        self._database, self._loop = database, loop
-
-    def explain(self, run_or_artifact: str, *, at: int | datetime | None = None) -> Explanation:
-        """A run's outcome and its grounds, as they stood at a seq or a time."""
-        run = find_run(self._database, run_or_artifact)
-        return explain(run, at, rejections_of(self._database, run) if at is None else ())
-
-    def what_if(
-        self,
-        run_id: str | None = None,
-        *,
-        method: Method | None = None,
-        policy: Policy | None = None,
-        without_reviewer: str | Iterable[str] = (),
-        rules: int | None = None,
-        processes: int = 1,
-        progress: Progress = no_progress,
-    ) -> WhatIf:
-        """The runs that would have ended otherwise. Only the fields that `policy` sets replace a run's own."""
-        change = change_of(policy, method, without_reviewer, rules)
-        if run_id is not None:
-            return summed(change, [what_if_rows(change, read_run(self._database, run_id))])
-
-        def parts() -> Iterator[Partial]:
-            with self._database.transaction() as session, Workers(processes) as workers:
-                batches = (read_range(session, runs) for runs in readable_ranges(session))
-                for part in workers.map(partial(what_if_rows, change), batches, is_large):
-                    progress(part.events)
-                    yield part
-
-        return summed(change, parts())
-
-    def calibrate(
-        self,
-        base: Policy | None = None,
-        max_false_accept: float | None = None,
-        confidence: float = 0.9,
-        labels: Mapping[str, str] | None = None,
-        since: datetime | None = None,
-    ) -> Calibration:
-        """Fit a scorecard to the annotated rounds. `max_false_accept` is the share of acceptances that may be wrong."""
-        with extra("calibrate", "Calibrating"):
-            from ledger.calibration.calibrate import calibrate
-        with snapshot(self._database) as session:
-            return calibrate(session, base, max_false_accept, confidence, Scope(since, labels=labels))
-
-    def replay_all(self, *, processes: int = 1, progress: Progress = no_progress) -> Verification:
-        """Replay every run."""
-        return verify(self._database, None, False, processes, progress)
-
-    def verify(
-        self, checkpoint: FilePath | None = None, *, processes: int = 1, progress: Progress = no_progress
-    ) -> Verification:
-        """Chains, replay and projections, in one snapshot. Only a checkpoint shows removed tails and runs."""
-        return verify(self._database, checkpoint, True, processes, progress)
-
-    def checkpoint(self, path: FilePath, *, despite_breaks: bool = False, progress: Progress = no_progress) -> int:
-        """Check the chains, save every run's head, and return how many. Keep the file from the database's owner."""
-        return write_checkpoint(self._database, path, despite_breaks, progress)
-
-    def export(self, run_id: str, path: FilePath) -> int:
-        """Save a run for `replay_file`, `verify_file` and `explain_file`, and return its number of events."""
-        return write_export(read_run(self._database, run_id), path)
-
-    def report(
-        self,
-        path: FilePath,
-        run_id: str | None = None,
-        *,
-        since: datetime | None = None,
-        until: datetime | None = None,
-        labels: Mapping[str, str] | None = None,
-        all_exceptions: bool = False,
-        only_open: bool = False,
-    ) -> int:
-        """Write one self-contained HTML page on a run, or on the ledger. Returns how many runs were found altered.
-
-        `only_open` leaves out the exceptions that were waived.
-        """
-        from ledger.reports.report import ledger_report, run_report  # Jinja takes a while to import.
-
-        scope = Scope(since, until, labels)
-        if run_id is not None and scope:
-            raise InvalidInput(f"since, until and labels choose among runs. Leave them out for run {quoted(run_id)}.")
-        with writing(path) as file:
-            if run_id is None:
-                with snapshot(self._database) as session:
-                    page, altered = ledger_report(session, scope, all_exceptions, only_open)
-            else:
-                page, altered = run_report(self._database, read_run(self._database, run_id))
-            file.write(page.encode())
-        return int(altered)
-
-    def import_file(
-        self,
-        path: FilePath | Sequence[FilePath],
-        *,
-        truth: FilePath | None = None,
-        policy: Policy | None = None,
-        processes: int = 1,
-        progress: Progress = no_progress,
-        **options: Unpack[ImportOptions],
-    ) -> Imported:
-        """Record files of reviews and close their rounds. A bad one stores nothing; a repeat adds what is missing."""
-        return Importer(self._database, self._loop, processes, progress).run(
-            path, truth, policy, Options(**untyped(options))
-        )
-
-    def rebuild(self, *, progress: Progress = no_progress) -> Rebuilt:
-        """Make the projections what the events give, without blocking readers or writers."""
-        return rebuild(self._database, progress)
