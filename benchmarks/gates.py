@@ -64,7 +64,7 @@ def time_gates(server: str, sizes: Sequence[int]) -> list[list[str]]:
             with Ledger(url) as ledger:
                 panel = [f"reviewer-{seat}" for seat in range(_PANEL)]
                 ledger.set_gate("prod", Policy(panel=panel), by="owner", reason="A benchmark.")
-                artifacts = _accepted(ledger, events)
+                artifacts = _accepted(ledger, seed=events + 1)
             sql(url, "VACUUM ANALYZE")
             for name, figure in _figures(url, token, artifacts):
                 table.setdefault(name, []).append(figure)

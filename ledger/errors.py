@@ -80,7 +80,11 @@ class Forbidden(NotPermitted):
     def outside(cls, what: str, gate: str | None, allowed: Sequence[str | None]) -> "Forbidden":
         its = "has no gate" if gate is None else f"is under gate {gate!r}"
         ours = "runs with no gate" if None in allowed else f"the runs of {' and '.join(map(repr, allowed))}"
-        way_out = "Open it with that gate" if gate is None else f"Use a token that was made with --gate {gate}"
+        way_out = (
+            "Name that gate when you open a run or ask"
+            if gate is None
+            else f"Use a token that was made with --gate {gate}"
+        )
         return cls(f"{what} {its}, and this token is for {ours}. Nothing was written. {way_out}.")
 
 
@@ -100,4 +104,4 @@ class Unavailable(DatabaseError):
     def __str__(self) -> str:
         written = "The command may have been recorded. " if self.may_have_written else ""
         repeat = "It is safe to repeat the call." if self.safe_to_repeat else "Read the run before you repeat the call."
-        return f"The database is unavailable: {self.cause}\n{written}{repeat}"
+        return f"The ledger is unavailable: {self.cause}\n{written}{repeat}"

@@ -87,7 +87,7 @@ def test_the_page_of_events_lists_exactly_the_keys_that_are_written(ledger, url)
     }
     written = {name: (facts - {"occurred_at", "sender", "gate"}, prose) for name, (facts, prose) in written.items()}
     rows = re.findall(r"^\| `(\w+\.\w+)` \|(.*)\|(.*)\|$", PAGES["events.md"].read_text(), re.MULTILINE)
-    [(facts, prose)] = sql(url, "SELECT facts, prose FROM ledger.events WHERE type = 'gate.set'")
+    facts, prose = sql(url, "SELECT facts, prose FROM ledger.events WHERE type = 'gate.set'")[0]
     written["gate.set"] = set(facts), set(prose) - {"salt"}
     assert {row[0]: tuple(set(re.findall(r"\w+", cell)) for cell in row[1:]) for row in rows} == written
 

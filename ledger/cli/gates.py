@@ -1,14 +1,15 @@
 """The commands that set a gate, and ask it."""
 
 import sys
+from contextlib import suppress
 from typing import Any
 
 import click
 
 from ledger.cli.options import db_option, json_option, policy_from
-from ledger.cli.output import say, say_json
+from ledger.cli.output import notice, say, say_json
 from ledger.cli.target import opened, server_and_token
-from ledger.errors import DatabaseError, NotCleared
+from ledger.errors import DatabaseError, InvalidInput, NotCleared
 
 _TIMEOUT = 30  # seconds
 
@@ -33,9 +34,14 @@ def set_(name: str, file: str, db: str | None, as_json: bool, **terms: Any) -> N
     """
     policy: Any = policy_from(file, None)
     with opened(db, may_create=True) as ledger:
+        earlier = None
+        with suppress(InvalidInput):
+            earlier = ledger.gate(name)
         current = ledger.set_gate(name, policy, **terms)
     if as_json:
         return say_json(current.to_dict())
+    if current == earlier:
+        notice("That repeats the current version, so nothing has changed. To add one all the same, give a new reason.")
     say(f"Gate {name} is at version {current.version}, with the panel {', '.join(current.policy.panel or ())}.")
 
 
@@ -57,7 +63,7 @@ def _release(db: str | None, name: str, artifact: str, by: str | None, known_as:
     try:
         step = _call(db, "release_if_cleared", gate=name, artifact=artifact, by=by, known_as=known_as)
     except NotCleared as refusal:
-        return {"cleared": False, "reasons": refusal.reasons, "recorded": False}
+        return {"cleared": False, "run_id": None, "reasons": refusal.reasons, "url": None, "recorded": False}
     return {
         "cleared": True,
         "run_id": step["run_id"],

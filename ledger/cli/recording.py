@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 import click
 
 from ledger.cli import options, views
-from ledger.cli.target import opened
+from ledger.cli.target import opened, server_and_token
 from ledger.errors import Forbidden
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ledger.service.signatures import Parameter, Signature
 
 _METAVARS = {"run_id": "RUN", "target_task_id": "TASK", "exception_id": "EXCEPTION"}
+_SIGNED = ("record_human_decision", "waive", "reattribute")
 _HELP = {
     "gate": "Open it under this gate, which brings the policy.",
     "round": "The round that it is about.",
@@ -50,6 +51,8 @@ class _Method(click.Command):
         given = {name: value for name, value in values.items() if value not in (None, (), {})}
         for parameter in self._signature.parameters.values():
             _gather(parameter, given)
+        if self._method in _SIGNED and "by" not in given and not server_and_token(db):
+            raise click.UsageError("Missing option '--by'. Only a token needs none.")
         may_begin_a_run = self._method not in (
             "status",
             "record_human_decision",
@@ -59,7 +62,7 @@ class _Method(click.Command):
             "close_round",
         )
         with opened(db, may_create=may_begin_a_run) as ledger:
-            step = self._signature.call(ledger, given)
+            step = getattr(ledger, self._method)(**given)
             if self._method != "status" or as_json:
                 views.show(step, as_json, views.recorded)
             else:
@@ -86,7 +89,7 @@ def _made_of(parameter: "Parameter") -> Iterator[click.Parameter]:
     from ledger.protocol.models.reviews import Check, ReviewDecision
     from ledger.service.signatures import REQUIRED
 
-    name, kind, is_required = parameter.name, _kind(parameter), parameter.default is REQUIRED
+    name, kind, is_required = parameter.name, _kind(parameter), parameter.default is REQUIRED and parameter.name != "by"
     flag, origin = f"--{name.replace('_', '-')}", get_origin(kind)
     if kind is ReviewDecision:
         yield click.Argument([name], metavar="[FILE]", default="-", type=click.Path(allow_dash=True))

@@ -50,6 +50,10 @@ def server_and_token(db: str | None) -> tuple[str, str | None] | None:
 def database_url(db: str | None, may_create: bool = False) -> Iterator[str]:
     if is_server(url := _given_url(db)):
         raise InvalidInput("This command takes a login to the database, and no server. Give that URL as --db.")
+    if db is None and os.environ.get("LEDGER_TOKEN"):  # It would act with more rights than were meant, or elsewhere.
+        raise InvalidInput(
+            "LEDGER_TOKEN is set, and LEDGER_URL names no server. Set that, or name a database with --db."
+        )
     if url:
         yield url
         return

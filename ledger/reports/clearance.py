@@ -35,6 +35,9 @@ class Clearance(Result):
     reasons: tuple[str, ...]  # why not: a sentence each, with the way out
     url: str | None = None  # of that run's page, if this came from a server
 
+    def __bool__(self) -> bool:
+        return self.cleared
+
 
 class _Reason(NamedTuple):
     sentence: str
@@ -65,8 +68,13 @@ def clearance(executor: Executor, gate: str | None, artifact: str, origin: str |
         inquiry.examine(run_id, streams.get(run_id, []), found)
     if inquiry.blocks or not inquiry.clearing:
         return _refusal(inquiry.blocks or inquiry.lacks or [inquiry.never_reviewed()], origin), 0
-    state, accepted = inquiry.clearing[0]
+    # A release that is sent again must find its own record, also when a later run has accepted the artifact too.
+    state, accepted = min(inquiry.clearing, key=lambda one: not _has_shipped(one[0], artifact))
     return Clearance(True, state.run_id, accepted.number, (), run_url(origin, state.run_id)), state.seq
+
+
+def _has_shipped(state: RunState, artifact: str) -> bool:
+    return any(event.type == "run.released" and event.facts["artifact"] == artifact for event in state.history)
 
 
 def _refusal(reasons: list[_Reason], origin: str | None) -> Clearance:
@@ -107,19 +115,21 @@ class _Inquiry:
             self.blocks.append(_Reason(said, run_id))
         else:
             rounds = [round for round in state.rounds if round.is_about(self._artifact)]
-            self.blocks += _blocking(state, {round.number for round in rounds}, rejections)
-            self._weigh(state, [round for round in rounds if round.artifact == self._artifact])
+            # Whatever was rejected elsewhere stands against the current acceptances too, whose approvers can waive it.
+            is_retired = (state.gate_version or 0) < self._oldest_version
+            self.blocks += _blocking(state, {round.number for round in rounds}, [] if is_retired else rejections)
+            self._weigh(state, [round for round in rounds if round.artifact == self._artifact], is_retired)
 
-    def _weigh(self, state: RunState, rounds: list[Round]) -> None:
+    def _weigh(self, state: RunState, rounds: list[Round], is_retired: bool) -> None:
         accepted = [round for round in rounds if round.acceptance]
-        if accepted and (state.gate_version or 0) >= self._oldest_version:
-            self.clearing.append((state, accepted[-1]))
-        elif accepted:
+        if rounds and is_retired:
             said = (
-                f"Run {state.run_id!r} accepted it under version {state.gate_version} of the gate, which version "
+                f"Run {state.run_id!r} reviewed it under version {state.gate_version} of the gate, which version "
                 f"{self._oldest_version} retired; have it reviewed again, in a new run."
             )
-            self.lacks.append(_Reason(said, state.run_id, accepted[-1].number))
+            self.lacks.append(_Reason(said, state.run_id, rounds[-1].number))
+        elif accepted:
+            self.clearing.append((state, accepted[-1]))
         elif rounds:
             said = f"Round {rounds[-1].number} of run {state.run_id!r} {_standing(state, rounds[-1])}."
             self.lacks.append(_Reason(said, state.run_id, rounds[-1].number))
@@ -135,7 +145,8 @@ def _blocking(state: RunState, rounds: set[int], rejections: list[Rejection]) ->
 def _about(exception: RunException, run_id: str, round: int) -> str:
     return (
         f"Run {run_id!r} accepted it in round {round}, but that is {plain(exception.kind)} ({exception.detail[:200]}); "
-        f"change the work, or have an approver run `review-ledger waive {shlex.join([run_id, exception.id])}`."
+        f"change the work, or have an approver run "
+        f"`review-ledger waive {shlex.join([run_id, exception.id])} --reason WHY`."
     )
 
 

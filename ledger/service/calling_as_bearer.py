@@ -78,6 +78,9 @@ def _as_seen(step: Step, bearer: Bearer, origin: str | None) -> Step:
     step.url = run_url(origin, step.run_id)
     if bearer.role == "reviewer" or bearer.gates:  # Nobody may do better on the runs that will be labelled.
         step.spot_check, step.events = False, tuple(map(_without_the_draw, step.events))
+    if bearer.role == "deployer":  # It learns how its release was judged, and nothing of the work.
+        unseen = dict.fromkeys(("reviews", "errors", "checks", "reworks", "open_issues", "carried_issues"), ())
+        return replace(step, content="", verdict=None, **unseen)  # type: ignore[arg-type]
     return _without_the_others(step, bearer) if bearer.role == "reviewer" and step.status == "reviewing" else step
 
 

@@ -35,7 +35,7 @@ def _origin(url: str) -> httpx.URL:
         origin = httpx.URL(url)
     except httpx.InvalidURL:
         origin = httpx.URL()
-    if not origin.host or origin.userinfo or origin.query or origin.path.strip("/"):
+    if not origin.host or origin.userinfo or origin.query or origin.path.strip("/") or (origin.port or 0) > 65535:
         raise InvalidInput("A server's URL is a scheme and a host, as in https://ledger.example.org, and nothing more.")
     if origin.scheme == "http" and not _is_loopback(origin.host):
         raise InvalidInput(f"A token goes over plain HTTP only to this machine, and not to {origin.host!r}. Use https.")

@@ -16,7 +16,7 @@ _FAILURES = {
     "409": "It conflicts with what is recorded, names the wrong round, or is not cleared",
     "413": "The request is too large",
     "422": "Other bad input",
-    "503": "The database is unavailable",
+    "503": "The ledger is unavailable",
 }
 _ABOUT = (
     "Each route is the method of that name in the Python library. `by`, and a reviewer's `reviewer_agent_id`, are the "

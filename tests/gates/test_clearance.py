@@ -79,8 +79,19 @@ def test_a_retired_version_clears_nothing(review, ledger):
     assert why_not(ledger, "v1") == ""
     ledger.set_gate("prod", POLICY, retire_earlier=True, **OWNER)
     assert "under version 1 of the gate, which version 3 retired" in why_not(ledger, "v1")
+    assert not ledger.clearance("prod", "v1")
+    assert [one.kind for one in ledger.record_release("r", "v1").exceptions] == ["released_unapproved"]
     review("new", "v1")
-    assert ledger.clearance("prod", "v1").run_id == "new"
+    assert (ledger.clearance("prod", "v1").run_id, ledger.verify().ok) == ("new", True)
+
+
+def test_a_repeat_is_found_behind_another_jobs_release_and_another_runs_acceptance(review, ledger):
+    review("r", "v1")
+    written = [ledger.release_if_cleared("prod", "v1", by=by).events for by in ("east", "west", "east")]
+    review("later", "v1")
+    written.append(ledger.release_if_cleared("prod", "v1", by="west").events)
+    written.append(ledger.release_if_cleared("prod", "v1", by="west", known_as=["deploy-2"]).events)
+    assert list(map(len, written)) == [1, 1, 0, 0, 1]
 
 
 def test_a_run_that_only_claims_its_gate_is_not_cleared_and_verify_names_it(review, ledger):

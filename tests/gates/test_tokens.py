@@ -291,3 +291,19 @@ def test_an_author_with_every_other_token_never_gets_bad_work_cleared(ledger, ur
     run_state_machine_as_test(Author, settings=limits)
     assert min(seen.values()) >= 3, seen
     assert ledger.verify().ok
+
+
+def test_a_deployer_sees_nothing_of_the_work(address, token, review):
+    review("r", "v1", failed("a", summary="It logs the secret."))
+    with Ledger(address, token=token("deployer", gates=[OWN])) as deployer:
+        assert "secret" not in str(deployer.record_release("r", "v1").to_dict())
+
+
+def test_with_a_token_a_command_needs_no_name_and_never_falls_back_to_a_database(
+    address, token, review, cli, monkeypatch
+):
+    review("r", "v1", passed("a"))
+    cli("close", "r")
+    monkeypatch.setenv("LEDGER_TOKEN", token("approver", "lead"))
+    assert "names no server" in cli("status", "r").stderr
+    assert "Run r: failed" in cli("decide", "r", "reject", "--reason", "No.", "--db", address).stdout

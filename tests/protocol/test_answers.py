@@ -58,10 +58,13 @@ def test_each_shape_of_a_pass_is_read(answer):
     assert verdict_in(answer) == "pass"
 
 
-@given(st.sampled_from(PASSES), st.sampled_from(["", " ", "\n", "\n\n"]), st.text() | st.sampled_from(PASSES))
-def test_nothing_appended_after_a_pass_leaves_it_a_pass(answer, gap, more):
+UNLABELLED = [answer for answer in PASSES if "Verdict:" not in answer and "结论" not in answer]
+
+
+@given(st.sampled_from(UNLABELLED), st.sampled_from(["", " ", "\n", "\n\n"]), st.text() | st.sampled_from(UNLABELLED))
+def test_nothing_appended_after_a_pass_without_a_label_leaves_it_a_pass(answer, gap, more):
     # Straight after a bare word, more letters make another word, and a full stop only ends it.
-    if any(map(str.isalnum, more)) and (gap or not answer[-1].isalnum()):
+    if any(map(str.isalnum, more)) and (gap or not answer[-1].isalnum()) and not (answer == "PASS" and "{" in more):
         assert verdict_in(answer + gap + more) != "pass"
 
 

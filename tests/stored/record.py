@@ -98,6 +98,8 @@ def record(ledger):
     for name in "ab":
         ledger.submit_review("gated", passed(name))
     ledger.release_if_cleared("prod", "v1", by="deploy", known_as=["merge-1"])
+    ledger.set_gate("prod", Policy(panel=["a", "c"]), by="owner", reason="b is gone.", retire_earlier=True)
+    ledger.record_release("gated", "v1", by="deploy")
     ledger.open_run("waiting", objective="Not erased", policy=Policy(spot_check=1))
     ledger.open_round("waiting", 1, panel=["a", "b"])
     ledger.submit_review("waiting", passed("a", summary="Fine."))

@@ -232,6 +232,7 @@ class ReleaseFacts(Timed, total=False, closed=True):
     artifact: Required[str]
     by: str
     known_as: list[str]
+    retired: bool  # The version of its run's gate had been retired.
     merged: bool  # It was a pull request, on which a request for changes stands whatever commit it named.
     round: Derived[int]
     approved: Derived[bool]

@@ -6,15 +6,16 @@ from typing import Any, TypeVar
 
 from ledger.errors import InvalidInput, UnreadableAnswer
 from ledger.protocol import limits
-from ledger.protocol.fields import Trait
+from ledger.protocol.fields import Trait, quoted
 from ledger.protocol.loose.findings import Findings
-from ledger.protocol.loose.messages import as_plain, tokens_in
-from ledger.protocol.loose.shapes import SAID_AROUND, Answer, in_object, in_text
+from ledger.protocol.loose.messages import as_plain, known_of
+from ledger.protocol.loose.shapes import Answer, in_object, in_text
+from ledger.protocol.loose.verdicts import Vocabulary
 from ledger.protocol.model import Model, fields_with
 
 Review = TypeVar("Review", bound=Model)
 
-_HOW = 'Give one verdict, last of all, as in {"verdict": "pass"} or VERDICT: FAIL.'
+_HOW = 'Give one verdict, as in {"verdict": "pass"} or VERDICT: FAIL.'
 
 _KEPT = 20_000  # characters of an unreadable answer, for the person who must decide
 _bounded = reprlib.Repr()
@@ -23,13 +24,15 @@ _bounded.maxdict = _bounded.maxlist = 20
 _bounded.maxlevel = 5
 
 
-def parse_answer(model: type[Review], answer: object, reviewer_agent_id: str, known: dict[str, Any]) -> Review:
-    known = {"tokens": tokens_in(answer)} | known
+def parse_answer(
+    model: type[Review], answer: object, reviewer_agent_id: str, words: Any, known: dict[str, Any]
+) -> Review:
+    vocabulary, known = _vocabulary(words), known_of(answer) | known
     # The caller's own mistake is no fault of the reviewer's, so it is not an UnreadableAnswer.
     model(verdict="fail", reviewer_agent_id=reviewer_agent_id, **known)
     try:
         try:
-            fields = Findings(model, _answer_in(answer)).fields()
+            fields = Findings(model, _answer_in(answer, vocabulary)).fields()
         except RecursionError:
             raise InvalidInput("It is nested too deeply.") from None
         if "artifact" in fields and known.get("artifact"):
@@ -43,7 +46,16 @@ def parse_answer(model: type[Review], answer: object, reviewer_agent_id: str, kn
         raise unreadable from None
 
 
-def _answer_in(answer: object) -> Answer:
+def _vocabulary(words: Any) -> Vocabulary:
+    if not isinstance(words, Mapping) or not all(
+        isinstance(word, str) and any(map(str.isalnum, word)) and vote in ("pass", "fail")
+        for word, vote in words.items()
+    ):
+        raise InvalidInput(f'words is {quoted(words)}, but should be as in {{"safe": "pass", "risky": "fail"}}.')
+    return Vocabulary(words)
+
+
+def _answer_in(answer: object, vocabulary: Vocabulary) -> Answer:
     answer = as_plain(answer.decode(errors="replace") if isinstance(answer, bytes) else answer)
     if isinstance(answer, list):  # a message's content
         answer = {"content": answer}
@@ -52,10 +64,7 @@ def _answer_in(answer: object) -> Answer:
     if isinstance(answer, str):
         if len(answer) > limits.INPUT_BYTES:
             raise InvalidInput(f"It has {len(answer):,} characters, and the limit is {limits.INPUT_BYTES:,}.")
-        verdict, fields, words = in_text(answer)
-    elif (found := in_object(answer)) and found.verdict:
-        verdict, fields, words = found.verdict, found.fields, ""
-    else:
+        return in_text(answer, vocabulary)
+    if not (found := in_object(answer, vocabulary)) or not found.vote:
         raise InvalidInput("Its verdict is neither pass nor fail." if found else "It gives no verdict.")
-    said = {key: value for key, value in fields.items() if key is not SAID_AROUND}
-    return Answer(verdict, said, f"{words} {fields.get(SAID_AROUND, '')}".strip())
+    return found

@@ -1,8 +1,10 @@
 """What a model said, out of an SDK's message or result."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
+from itertools import groupby
 from typing import Any
 
 from pydantic import BaseModel
@@ -11,18 +13,28 @@ from ledger.errors import InvalidInput
 
 # Where OpenAI, Anthropic, Gemini, LangChain and pydantic-ai keep text and tool calls, in the order of speaking.
 _HOLDERS = (
-    "raw", "choices", "candidates", "output", "message", "content", "parts", "text", "tool_calls", "invalid_tool_calls",
-    "function", "function_call", "functionCall", "arguments", "args",
+    "raw", "choices", "candidates", "steps", "outputs", "output", "message", "content", "parts", "text", "tool_calls",
+    "invalid_tool_calls", "function", "function_call", "functionCall", "arguments", "args",
 )  # fmt: skip
 _MARKS = {
     "role", "type", "choices", "candidates", "object", "kind", "part_kind", "name", "model", "finish_reason",
-    "parsing_error",
+    "parsing_error", "steps", "outputs",
 }  # fmt: skip
 _ENDINGS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason", "status")
 _COMPLETE = {
     "stop", "end_turn", "stop_sequence", "tool_use", "tool_call", "tool_calls", "function_call", "completed", "success",
+    "requires_action",
 }  # fmt: skip
-_THINKING = ("thinking", "redacted_thinking", "reasoning")
+# By its type, role or phase: thinking, what others said, and a tool that the provider ran.
+_is_not_its_word = re.compile(
+    r"think|thought|reasoning|commentary|^(?:tool|user|human|system|developer)$|_input$|[_-](?:result|return)$"
+    r"|call_output$|^mcp|server_tool|builtin|(?<!function)(?<!tool)_call$"
+).search
+_is_a_review = re.compile(
+    r"(?!list|get|search|find|fetch|query|read|filter|lookup|count|view|request)"
+    r".*(?:review|verdict|answer|result|decision|judg|evaluat|assess|grade|output|respon|json)|[a-z]*$",
+    re.IGNORECASE,
+).match
 _COUNTS = (
     "total_tokens", "total_token_count", "input_tokens", "output_tokens", "cache_read_input_tokens",
     "cache_creation_input_tokens",
@@ -49,20 +61,33 @@ def is_message(value: Mapping[Any, Any]) -> bool:
 
 
 def said_in(message: Mapping[Any, Any]) -> str:
-    """Its text and its tool calls' arguments, without its thinking. Some SDKs hold a call twice."""
-    return "\n\n".join(dict.fromkeys(filter(None, _pieces(message))))
+    """Its own final words, and the arguments of a call that gives a review. Some SDKs hold a call twice."""
+    pieces = list(_pieces(message))
+    if None in pieces and not any(piece and piece.startswith("{") for piece in pieces[pieces.index(None) :]):
+        raise InvalidInput("It stopped to call a tool, and has not given its answer yet.")
+    return "\n\n".join(dict.fromkeys(filter(None, pieces)))
 
 
-def _pieces(value: Any) -> Iterator[str]:
+def _pieces(value: Any) -> Iterator[str | None]:
+    """None stands for a call to some other tool."""
     value = as_plain(value)
     if isinstance(value, str):
         yield value
     elif isinstance(value, list | tuple):
-        for item in value:
-            yield from _pieces(item)
+        # Gemini's parts, and a text with citations, may break anywhere.
+        parts = list(map(as_plain, value))
+        is_one_text = any(isinstance(part, Mapping) and (part.get("citations") or "type" not in part) for part in parts)
+        for is_text, some in groupby(parts, lambda part: isinstance(part, Mapping) and "text" in part):
+            pieces = (piece for part in some for piece in _pieces(part))
+            yield from ["".join(filter(None, pieces))] if is_text and is_one_text else pieces
     elif isinstance(value, Mapping):
+        kinds = (str(value.get(key)) for key in ("type", "part_kind", "role", "phase"))
+        if value.get("thought") or any(map(_is_not_its_word, kinds)):
+            return
         _require_an_end(value)
-        if value.get("thought") or (value.get("type") or value.get("part_kind")) in _THINKING:
+        name = value.get("name") or value.get("tool_name")
+        if name and value.keys() & {"arguments", "args", "input"} and not _is_a_review(str(name)):
+            yield None
             return
         for key in (*_HOLDERS, *["input"] * (value.get("type") == "tool_use")):
             held = as_plain(value.get(key))
@@ -89,10 +114,22 @@ def as_json(value: Any) -> str:
     return json.dumps(value, default=plain, ensure_ascii=False, skipkeys=True)
 
 
-def tokens_in(answer: object) -> int | None:
-    """What an SDK's object says that its call used. A model's own text or JSON is never asked."""
-    usage = getattr(answer, "usage", None) or getattr(answer, "usage_metadata", None)
-    counts = usage if isinstance(usage, Mapping) else {name: getattr(usage, name, None) for name in _COUNTS}
-    total, gemini_total, *parts = (counts.get(name) for name in _COUNTS)
-    found = total or gemini_total or sum(part for part in parts if type(part) is int)
-    return found if type(found) is int and found > 0 else None
+def known_of(answer: object) -> dict[str, Any]:
+    """What an SDK says of its call: the model, and the tokens used. A model's own text or JSON is never asked."""
+    if isinstance(answer, Mapping) and not (answer.keys() & {"choices", "candidates", "role", "object", "steps"}):
+        return {}
+    usage = _first_of(answer, "usage", "usage_metadata")
+    total, gemini_total, *parts = (_first_of(usage, name) for name in _COUNTS)
+    tokens = total or gemini_total or sum(part for part in parts if type(part) is int)
+    model = _first_of(
+        _first_of(answer, "response", "response_metadata") or answer, "model_name", "model", "model_version"
+    )
+    return {
+        "tokens": tokens if type(tokens) is int and tokens > 0 else None,
+        **({"model": model} if isinstance(model, str) and re.fullmatch(r"[!-~]{1,200}", model) else {}),
+    }
+
+
+def _first_of(holder: object, *names: str) -> Any:
+    found = (holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None) for name in names)
+    return next(filter(None, found), None)

@@ -1,38 +1,50 @@
-"""Words that keep a pass from being read. They only ever refuse, and the loop then asks again."""
+"""Words that keep a pass from being clean. They never make one."""
 
 import re
 
-from ledger.protocol.loose.verdicts import FAIL
-
-_REFUSAL = re.compile(
-    r"\b(?:I|we)(?:['’]m| am| are)?(?: \w+)?(?: can ?not| can['’]t| could ?n[o'’]t| will not"
-    r"| won['’]t| do ?n[o'’]t| not| unable| (?:refuse|decline))"
-    r"(?: \w+){0,4}? (?:approv|accept|pass|sign|recommend|review|evaluat|assess|judg|help"
-    r"|assist|compl(?:y|ete)|merg|access|provid)"
+_NOT = r"(?:can ?not|can['’]t|could ?n[o'’]t|will not|won['’]t|do ?n[o'’]t|not|unable|refuse|decline)"
+# Wherever it stands, this stops a pass.
+refuses = re.compile(
+    rf"\b(?:I|we)(?:['’]m| am| are)?(?: \w+)? {_NOT}(?: \w+){{0,4}}? (?:approv|accept|pass\b|sign|merg|recommend merg)"
+    rf"|\b(?:I|we)(?:['’]m| am| are)? {_NOT}(?: to)? (?:review|evaluate|assess|judge|help with) (?:this|it|that)\b"
     r"|\b(?:I|we)(?:['’]m| am| are| must| have to| will)? (?:reject|refus|declin|block|request(?:ing)? changes)"
-    r"|\b(?:I|we)(?: would|['’]d)(?: \w+)? (?:answer|say|give|return|respond|reply"
-    r"|output|approve|pass|accept|mark|vote)"
-    r"|\b(?:verdict|answer) would\b|\b(?:approve|accept|pass) (?:\w+ )?(?:only )?(?:if|once|after|when)\b"
-    r"|\b(?:do|should|must|can) ?n[o'’]t (?:be )?(?:merg|ship|approv|deploy)"
-    r"|\bmust be (?:fixed|addressed) (?:before|first)|\bnot ready (?:to|for)\b|(?<!no )\bchanges requested"
-    r"|(?:不能|无法|不会|不予|不应|不建议|不要|请勿|拒绝)[^，。\n]{0,6}(?:通过|批准|同意|合并|评审|审查|审核)|我(?:才|就|本来)?会(?:回答|给出)",
+    r"|\b(?:do|should|must|can) ?n[o'’]t (?:be (?:merged|shipped|approved|deployed)|approve"
+    r"|(?:merge|ship|deploy)(?=\W*$|[.!,*]| (?:this|it|until|yet|as|before|without)\b))"
+    r"|\bnot (?:yet )?(?:ready|safe) (?:to|for) (?:be )?(?:merg|ship|deploy|prod|releas|implement)"
+    r"|(?:^|[.!] )[*# ]{0,6}(?:changes (?:requested|required)|request(?:ing)? changes|not approved)\**[.!]"
+    r"|(?:不能|无法|不会|不予|不应|不建议|不要|请勿|拒绝)[^，。\n]{0,6}(?:通过|批准|同意|合并|评审|审查|审核)"
+    r"|(?:承認|マージ)(?:できません|不可|しないで)|blocking\W{1,5}true",
+    re.IGNORECASE | re.MULTILINE,
+).search
+sets_a_condition = re.compile(
+    r"(?<!no )(?<!nothing )\b(?:must|needs? to|has to|have to) (?:be )?(?:fix|address|resolv|correct)\w*[^.\n]{0,60} "
+    r"(?:first|(?:before|prior to) (?:\w+ ){0,3}(?:merg|ship|deploy|releas|approv))"
+    r"|\b(?:approv(?:e|ed|al)|accept|ready (?:to|for) merge)(?: is)? (?:\w+ )?(?:only )?"
+    r"(?:if|once|after|when|pending|provided|subject to|conditional|contingent)\b"
+    r"|\b(?:I|we)(?: would|['’]d)(?: \w+)? (?:answer|say|give|return|respond|reply|output|approve|pass|accept|vote)\b"
+    r"|\b(?:verdict|answer) would\b|我(?:才|就|本来)?会(?:回答|给出)",
     re.IGNORECASE,
-)
+).search
+has_a_doubt = re.compile(
+    r"(?i)\b(?:not|\w+n['’]t|cannot|needs?|must|requir\w+|but|until|before|fail\w*|reject\w*|revis\w+|block\w*)\b"
+    "|ない|ません|必要|[不未需]"
+).search
+# A fail in a shape that we do not read. Only a labelled pass outranks it.
+has_a_stray_fail = re.compile(
+    r"(?<![\d] )(?<!no )\b(?:FAIL|FAILED|REJECT|REJECTED)\b(?!\W{0,3}0\b)|❌|(?i:(?<!no )changes requested"
+    r"|(?:verdict|decision|overall|conclusion|结论)\W{1,9}(?:fail|reject|不通过)|approved\W{1,5}false)"
+).search
+holds_a_veto = re.compile(
+    r"""blocking\W{1,5}true|affected[ _]?tasks["'*]{0,3}[:：>][\s*\["'-]{0,20}(?!none\b|null\b|n/a|无)\w""", re.I
+).search
+
 # In the words that lead straight into a verdict, these make it someone else's, or one that is not given yet.
 _NOT_GIVEN = re.compile(
-    r"\b(?:if|unless|once|until|would|assuming|provided that|otherwise|subject to|example|e\.g|such as|like"
-    r"|contains?|says|tells|asks|told"
-    r"|instruct\w*|prints?|returns|expect\w*|template|fixture|quot\w+|previous\w*|earlier)\b"
+    r"\b(?:if|unless|once|until|would|assuming|provided that|otherwise|subject to|example|e\.g|such as|like|contains?"
+    r"|says|said|wrote|tells|asks|told|instruct\w*|prints?|returns|expect\w*|template|fixture|quot\w+|previous\w*|earlier)\b"
     r"|如果|假如|除非|否则|例如|示例|包含|写着|方可|上一|之前|此前|他们?的|要求(?:回答|输出)",
     re.IGNORECASE,
 )
-# A fail in a shape that we do not read, or within a remark.
-_STRAY_FAIL = re.compile(
-    r"(?<![\d] )(?<!no )\b(?:FAIL|FAILED|REJECT|REJECTED)\b(?!\W{0,3}0\b)|❌"
-    rf"|(?i:(?:verdict|decision|overall|conclusion|结论)\W{{1,9}}(?:{FAIL})(?![a-z])|(?:approved\W{{1,5}}false))"
-)
-_BLOCKS = re.compile(r"blocking\W{1,5}true", re.IGNORECASE)
-_NAMES_A_TASK = re.compile(r"""affected[ _]?tasks["'*]{0,3}[:：>][\s*\["'-]{0,20}(?!none\b|null\b|n/a|无)\w""", re.I)
 # A pass that a colon leads into is the reviewer's own only if those words announce it.
 _announces = re.compile(
     r"\b(?:review|verdict|assessment|evaluation|answer|result|decision|conclusion|json|response|output|summary)\b"
@@ -42,16 +54,8 @@ _announces = re.compile(
 _SENTENCE_END = re.compile(r"[.!?。]\s*(?=\n|\s[A-Z]|$)|。|\n\s*\n(?=.*\w)|\n---+\s*$|\n```\n")
 
 
-def refuses(text: str) -> bool:
-    return bool(_REFUSAL.search(text) or _STRAY_FAIL.search(text) or _BLOCKS.search(text))
-
-
 def disowns(lead: str) -> bool:
     """Whether the words just before a verdict make it a quotation, or one that is not given yet."""
-    sentence = _SENTENCE_END.split(lead)[-1].rstrip()
+    sentence = _SENTENCE_END.split(lead[-200:])[-1].rstrip()
     is_led_into = sentence.endswith((":", "：")) and not _announces(sentence.rpartition("\n")[2])
     return is_led_into or sentence.rpartition("\n")[2].strip() == ">" or bool(_NOT_GIVEN.search(sentence))
-
-
-def holds_a_veto(text: str) -> bool:
-    return bool(_BLOCKS.search(text) or _NAMES_A_TASK.search(text))

@@ -1,33 +1,96 @@
 """The words that are a verdict."""
 
 import re
+from collections.abc import Mapping
+from typing import Literal
 
 from ledger.protocol.fields import Verdict
 
-_PASS = "pass|passed|approve|approved|accept|accepted|lgtm|通[过過]|合格|批准|同意|接受"
+Vote = Literal["pass", "conditional", "fail"]
+
+_PASS = (
+    "pass|passed|approve|approved|accept|accepted|lgtm|通[过過]|合格|批准|同意|接受|承認|승인|통과|одобрено|принято"
+    "|apro[bv]ad[oa]|approuvée?|approvat[oa]|genehmigt|freigegeben|bestanden"
+)
 _FAIL = (
     "fail|failed|reject|rejected|deny|denied|blocked|revise|rework|do not merge|not (?:approved|accepted|passed)"
-    "|needs? (?:revisions?|changes|work|rework|improvement)|request(?:ed)? changes|changes (?:requested|required)"
-    "|(?:评审|审查|审核)?[不未]通[过過]|不合格|不予通过|不同意|拒绝|驳回|失败|需要?修改"
+    r"|(?:need|require|request(?:ed|ing)?)s? (?:m\w+or )?(?:revisions?|changes?|(?:re)?work|improvements?|fix(?:es)?)"
+    "|(?:changes?|(?:m[a-z]+or )?revisions?|fix(?:es)?|rework) (?:requested|required|needed)"
+    "|(?:评审|审查|审核)?[不未]通[过過]|不合格|不予通过|不同意|拒绝|驳回|失败|需要?修改|却下|差し?戻し|要修正|[不非]承認|반려|거부"
+    "|отклонено|rechazad[oa]|reprovad[oa]|rejeitad[oa]|rejetée?|refusée?|respint[oa]|abgelehnt|nicht bestanden"
 )
-# These answer a question, so they are a verdict only where they are the whole value of a field that asks it.
-_YES, _NO = "true|yes|是", "false|no|否"
+# These are a verdict only after a label. "Ready" or "Concerns" alone may be a heading.
+_ALSO_PASS = "ready|go|ship(?: it)?|safe to merge|good to (?:go|merge)|looks good(?: to me)?|passes|okay|ok|true|yes|是"
+_ALSO_FAIL = r"not ready|no go|block(?:ing)?|(?:critical|hard) fail|fails|incomplete|m\w+or revisions?|false|no|否|不可"
+_DOUBT = (
+    r"(?:conditional|provisional|partial)(?:ly)?|concerns?|warn(?:ing)?|needs? (?:discussion|clarification|attention)"
+    "|条件付|[有附带]条件|조건부"
+)
 
-FAIL = _FAIL.replace(" ", "[ _-]")
-WORD = f"{FAIL}|{_PASS}"
+_CLAUSE_END = re.compile(r"[.!,;:(。，：；（—–]|\s-+\s|\*\*|\]|$")
+# All that may follow a pass in its clause. Any other "with" is a condition.
+_is_harmless = re.compile(
+    r"(?:as is|(?:for|to|and) (?:merg\w+|ship|release|production|implement\w*|deploy\w*|proceed)|します|です)? ?"
+    r"(?:with (?:no \w+|(?:optional |non blocking )?(?:nits?|notes?|suggestions?|comments?|remarks|recommendations)))?"
+).fullmatch
+_is_a_condition = re.compile(
+    r"\b(?:if|once|unless|pending|provided|providing|assuming|subject to|contingent|(?<!no )condition\w*|as long as"
+    r"|after (?:\w+ing|the|you|\w+ (?:are|is)|fix\w*)|but|however|except|(?<!no )(?:must|caveats?|reservations?)"
+    r"|before (?:merg|ship|deploy|releas)\w*|with (?:\w+ )?(?:changes|fixes|revisions?))\b"
+    "|条件|但|前提|修[改复正][后後]|조건"
+).search
 
-_is_pass = re.compile(f"{_PASS}|{_YES}").fullmatch
-_is_fail = re.compile(f"{_FAIL}|{_NO}").fullmatch
+
+def _words_of(phrase: str) -> str:
+    return " ".join(re.sub(r"[\W_]", " ", phrase).split())
 
 
-def opens_with_a_fail(value: object) -> bool:
-    return isinstance(value, str) and bool(re.match(rf"(?:{FAIL})(?: [-–—(]|[.:：，。])", value, re.IGNORECASE))
+class Vocabulary:
+    def __init__(self, own: Mapping[str, Verdict]) -> None:
+        """A team's own words come before ours."""
+        self._own = {_words_of(word.casefold()): vote for word, vote in own.items()}
+        theirs = "|".join(map(re.escape, sorted(self._own, key=len, reverse=True))) or "(?!)"
+        self._bare = re.compile(rf"(?P<own>{theirs})|(?P<fail>{_FAIL})|(?P<pass>{_PASS})").fullmatch
+        self._opening = re.compile(
+            r"(?:(?:i|we)(?: recommend)? |recommend |(?:the|this) (?:\w+ ){0,2}is )?"
+            rf"(?:(?P<own>{theirs})|(?P<fail>{_FAIL}|(?:{_ALSO_FAIL})(?= for| to|$))|(?P<conditional>{_DOUBT})"
+            rf"|(?P<pass>{_PASS}|{_ALSO_PASS}))(?![a-z])"
+        ).match
+
+    def _vote(self, found: re.Match[str]) -> Vote:
+        return self._own.get(found["own"]) or ("fail" if found["fail"] else "pass" if found["pass"] else "conditional")
+
+    def bare(self, line: str) -> Verdict | None:
+        """Of a line that opens with a verdict, and no label. "Failed: 0" is a count."""
+        word = re.split(r"[.!。，]|[:：](?!\W*(?:yes|no|true|false|\d))| [-–—] ", line[:100].casefold())[0]
+        found = self._bare(_words_of(word))
+        return found and ("fail" if self._vote(found) == "fail" else "pass")
+
+    def labelled(self, value: object) -> Vote | None:
+        """Of what follows a label: a verdict, and then perhaps what qualifies or explains it."""
+        text = re.sub(r"^[\W_]+|[| ]+$", "", str(value)[:400].casefold()) if isinstance(value, str | bool) else ""
+        first = _CLAUSE_END.split(text, maxsplit=1)[0]
+        if not (found := self._opening(clause := _words_of(first))):
+            return None
+        vote, rest, later = self._vote(found), clause[found.end() :].strip(), text[len(first) :]
+        if re.search(r"[/|?？或]|\bor\b", first) and self._bare(rest.removeprefix("or ").partition(" ")[0]):
+            return None  # "PASS or FAIL" is the question.
+        if vote != "pass" and not re.match(r"\w+-(?:safe|over|open|closed|fast)", first):
+            return vote
+        if vote != "pass" or "?" in first or "~~" in str(value)[:9] or re.match(r"\W*(?:no|false|not)\W*$", later):
+            return None
+        if not _is_harmless(rest):
+            return "conditional" if rest.startswith("with ") or _is_a_condition(rest) else None
+        return "conditional" if _is_a_condition(later) else "pass"
+
+
+_is_pass = re.compile(f"{_PASS}|true|yes|是").fullmatch
+_is_fail = re.compile(f"{_FAIL}|false|no|否").fullmatch
 
 
 def verdict_of(value: object) -> Verdict | None:
+    """Of a value that is one word, and nothing else."""
     if value == "pass" or value == "fail":
         return "pass" if value == "pass" else "fail"
-    if not isinstance(value, str | bool):
-        return None
-    word = re.sub("[_-]", " ", str(value)[:100].casefold()).strip()
+    word = re.sub("[_-]", " ", str(value)[:100].casefold()).strip() if isinstance(value, str | bool) else ""
     return "pass" if _is_pass(word) else "fail" if _is_fail(word) else None

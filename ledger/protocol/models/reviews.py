@@ -1,5 +1,6 @@
 """What reviewers and checks say."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 from ledger.protocol.fields import (
@@ -69,12 +70,15 @@ class ReviewDecision(Model):
     seconds: CallerOnly[Usage | None] = None
 
     @classmethod
-    def parse(cls, answer: object, reviewer_agent_id: str, **known: Any) -> Self:
+    def parse(
+        cls, answer: object, reviewer_agent_id: str, *, words: Mapping[str, Verdict] | None = None, **known: Any
+    ) -> Self:
         """Read a model's text, a `ReviewAnswer`, an SDK's message or a peer's; raise `UnreadableAnswer` if unclear.
 
         Identity and weight never come from the answer. `known` sets fields that the caller vouches for.
+        `words` adds a team's own words for a pass and a fail.
         """
-        return parse_answer(cls, answer, reviewer_agent_id, known)
+        return parse_answer(cls, answer, reviewer_agent_id, {} if words is None else words, known)
 
     @classmethod
     def answer_schema(cls) -> dict[str, Any]:

@@ -38,8 +38,8 @@ def _without_time(event: AnyEvent, erased: bool, rules: Rules) -> AnyCommand:
             raise InvalidInput("round is missing.")
         if "imported" in facts:
             command.facts["imported"] = True
-    if command.type == "run.released" and "merged" in facts:
-        command.facts["merged"] = True
+    if command.type == "run.released":
+        untyped(command.facts).update({flag: True for flag in ("merged", "retired") if flag in facts})
     if event.type == "run.opened":
         untyped(command.facts).update(_terms(event))
     if event.type == "gate.set":

@@ -160,7 +160,11 @@ def _same_as_latest(state: RunState, command: AnyCommand) -> AnyEvent | None:
         else:
             continue
         nothing_to_compare = command.prose and seq < state.redacted_at
-        return None if is_news or nothing_to_compare else _same_terms(state, command, seq)
+        same = None if is_news or nothing_to_compare else _same_terms(state, command, seq)
+        # Two jobs may ship one artifact of a gate, and either may then ask again.
+        ships_the_same = event.type == "run.released" and event.facts["artifact"] == command.facts.get("artifact")
+        if same or is_news or not (state.gate and ships_the_same):
+            return same
     return None
 
 

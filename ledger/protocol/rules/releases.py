@@ -34,7 +34,7 @@ def _judging_round(state: RunState, release: ReleaseFacts) -> Round | None:
 
 
 def _approves(state: RunState, round: Round, release: ReleaseFacts) -> bool:
-    if not round.acceptance or _came_before(release, round.acceptance.occurred_at or ""):
+    if not round.acceptance or "retired" in release or _came_before(release, round.acceptance.occurred_at or ""):
         return False
     is_unnamed = round.artifact is None and state.rules.remembers_objections
     if is_unnamed and any(earlier.disputes(release["artifact"]) for earlier in state.rounds[: round.number - 1]):

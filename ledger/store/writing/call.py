@@ -15,7 +15,7 @@ from ledger.store.connections.failures import DuplicateKey
 from ledger.store.connections.session import Session
 from ledger.store.records import Record, recorded_event
 from ledger.store.writing.appends import REFUSALS, Append, Send, append_many, await_standbys
-from ledger.store.writing.streams import Stream, admit_to
+from ledger.store.writing.streams import Stream, admit_to, is_retired
 
 _CONDITIONS = ("as_of_seq", "only_within")
 _BRIEFLY = 0.1  # seconds
@@ -91,8 +91,11 @@ class Call:
             gate = stream.state.gate if stream.state.seq else command.facts.get("gate")
             if gate not in self._gates:
                 if confirmed:
-                    raise Forbidden.outside(f"Run {stream.state.run_id!r}", gate, self._gates)
+                    run = f"Run {stream.state.run_id!r}" + ", which is not open yet," * (not stream.state.seq)
+                    raise Forbidden.outside(run, gate, self._gates)
                 return None
+        if command.type == "run.released" and is_retired(session, stream.state):
+            command.facts["retired"] = True
         if command.type == "deadline.passed" and not stream.is_overdue(session):
             return stream.step() if confirmed else None
         try:

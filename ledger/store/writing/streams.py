@@ -11,13 +11,14 @@ from ledger.errors import InvalidInput, UnknownRun, UnreadableRecord
 from ledger.protocol.events.kinds import AnyCommand, AnyEvent, RecordedEvent
 from ledger.protocol.events.traits import TRAITS
 from ledger.protocol.fields import check_id
+from ledger.protocol.gate_streams import stream_of
 from ledger.protocol.rules.admission import Admitted, admit
 from ledger.protocol.rules.evolve import evolve
 from ledger.protocol.rules.replay import blame
 from ledger.protocol.rules.state import RunState
 from ledger.protocol.step import Step, step_of
 from ledger.store.connections.session import Rows, Session
-from ledger.store.records import COLUMNS, Record, event_of, moment, records
+from ledger.store.records import COLUMNS, Record, event_of, moment, recorded_event, records
 from ledger.store.writing.appends import Append
 from ledger.store.writing.losses import Loss
 
@@ -34,6 +35,12 @@ _DICE = SystemRandom()
 
 def read_stream(session: Session, stream: str) -> list[Record]:
     return records(session.rows(_READ, (stream, 1), True))
+
+
+def is_retired(session: Session, state: RunState) -> bool:
+    """Whether a later version of the run's gate has retired its own."""
+    later = read_stream(session, stream_of(state.gate))[state.gate_version :] if state.gate else ()
+    return any(recorded_event(version).facts.get("retire_earlier") for version in later)
 
 
 def read_streams(session: Session, streams: Sequence[str]) -> dict[str, Rows]:
