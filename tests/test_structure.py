@@ -66,6 +66,7 @@ ROOMS = [
     "methods",
     "service",
     "loop",
+    "changes",
     "web",
     "cli",
 ]

@@ -10,6 +10,7 @@ from ledger.cli.demo import demo
 from ledger.cli.gates import gate
 from ledger.cli.importing import import_
 from ledger.cli.output import notice
+from ledger.cli.review import review
 from ledger.errors import DatabaseError, LedgerError, UnreadableRecord
 
 
@@ -41,6 +42,7 @@ def main() -> None:
 
 for _command in (
     demo,
+    review,
     import_,
     gate,
     calibrate.calibrate,

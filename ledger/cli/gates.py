@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from ledger.changes.git import artifact_of
 from ledger.cli.options import db_option, json_option, policy_from
 from ledger.cli.output import notice, say, say_json
 from ledger.cli.target import opened, server_and_token
@@ -86,19 +87,33 @@ def show_clearance(artifact: str, answer: dict[str, Any]) -> None:
 
 @gate.command()
 @click.argument("name")
-@click.argument("artifact")
+@click.argument("artifact", required=False)
+@click.option(
+    "--git", "revision", metavar="REV", help="In place of ARTIFACT: this revision's files, as `review` names them."
+)
 @click.option("--release", is_flag=True, help="If it is cleared, record that it ships.")
 @click.option("--by", metavar="WHO", help="Who ships it. A token needs none.")
 @click.option("--known-as", multiple=True, metavar="NAME", help="Another name of what ships. It can be repeated.")
 @db_option
 @json_option
 def check(
-    name: str, artifact: str, release: bool, by: str | None, known_as: tuple[str, ...], db: str | None, as_json: bool
+    name: str,
+    artifact: str | None,
+    revision: str | None,
+    release: bool,
+    by: str | None,
+    known_as: tuple[str, ...],
+    db: str | None,
+    as_json: bool,
 ) -> None:
     """Ask whether an artifact may ship.
 
     Exit status: 0 cleared, 1 not cleared, 2 bad input, 3 it could not ask.
     """
+    if revision is not None and artifact is None:
+        artifact = artifact_of(revision)
+    elif revision is not None or artifact is None:
+        raise click.UsageError("Give either ARTIFACT or --git REV.")
     if (by or known_as) and not release:
         raise click.UsageError("--by and --known-as belong to --release.")
     if release and not by and not server_and_token(db):

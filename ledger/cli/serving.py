@@ -8,7 +8,7 @@ import click
 
 from ledger.cli.options import db_option
 from ledger.cli.output import notice, say, table
-from ledger.cli.target import database_url
+from ledger.cli.target import database_url, server_and_token
 from ledger.errors import InvalidInput
 from ledger.extras import extra
 from ledger.numbers import counted
@@ -87,4 +87,23 @@ def token(
             raise InvalidInput(f"{name!r} has no token or session. `review-ledger token` lists the names.")
 
 
-COMMANDS = (serve, token)
+@click.command()
+@db_option
+def mcp(db: str | None) -> None:
+    """Give an agent its token's methods as MCP tools.
+
+    It speaks over standard input and output, and needs a server's URL and LEDGER_TOKEN.
+    """
+    import asyncio
+
+    with extra("mcp", "MCP"):
+        from ledger.service import mcp_server
+    from ledger.service.transport import Transport
+
+    if not (server := server_and_token(db)):
+        raise InvalidInput("An agent gets a token, and no database. Set LEDGER_URL to a server, and LEDGER_TOKEN.")
+    with closing(Transport(*server, timeout=30)) as transport:
+        asyncio.run(mcp_server.serve(transport))
+
+
+COMMANDS = (serve, token, mcp)

@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from functools import partial
 from threading import Thread
 from typing import Any, Generic, Required, TypedDict, TypeVar, Unpack, cast, overload
 
 from ledger.async_client import AsyncLedger
 from ledger.client import Ledger
 from ledger.errors import InvalidInput
-from ledger.loop.callbacks import Callback, Callbacks, Run
+from ledger.loop.callbacks import Callback, Callbacks, Draft, Run
 from ledger.loop.driver import Driver
 from ledger.protocol.models.policy import Policy
 from ledger.protocol.models.terms import Tasks
@@ -19,7 +20,7 @@ LaterStep = Coroutine[Any, Any, Step]
 
 
 class LoopOptions(TypedDict, total=False):
-    generate: Required[Callback]
+    generate: Callback
     reviewers: Required[Callbacks]
     checks: Callbacks | None
     tasks: Tasks | None
@@ -55,6 +56,10 @@ class ReviewLoop(Generic[R]):
     def run(self, run_id: str) -> R:
         """Draft and review until the run is accepted, fails or needs a person."""
         return self._do(self._driver.finish, run_id)
+
+    def submit(self, run_id: str, draft: Draft | str) -> R:
+        """Review work that comes from outside, as the run's next round. Nobody is asked twice about one artifact."""
+        return self._do(partial(self._driver.submit, draft=draft), run_id)
 
     def _do(self, work: Callable[[Run], LaterStep], run_id: str) -> R:
         run = Run(self._ledger, run_id)

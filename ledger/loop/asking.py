@@ -59,13 +59,13 @@ def _decision(answer: Any, name: str, brief: Brief, seconds: float) -> ReviewDec
         "reviewer_agent_id": name,
         "artifact": brief.artifact,
         "weight": 1.0,
-        "mode": None if decision.mode == "self_reflection" and _objects(decision) else decision.mode,
+        "mode": None if decision.mode == "self_reflection" and objects_to_it(decision) else decision.mode,
         "seconds": seconds if decision.seconds is None else decision.seconds,
     }
     return decision.model_copy(update=known)
 
 
-def _objects(decision: ReviewDecision) -> bool:
+def objects_to_it(decision: ReviewDecision) -> bool:
     return objects(commands.submit_review(decision).facts, LATEST_RULES)
 
 
@@ -73,5 +73,5 @@ def _pause(attempt: int, failure: Any) -> float:
     """It doubles with each try, and is no shorter than an SDK's error asks with Retry-After."""
     pause: float = _FIRST_PAUSE * 2 ** min(attempt - 1, 10) * _jitter.uniform(1, 1.5)
     with suppress(AttributeError, LookupError, TypeError, ValueError):
-        pause = max(pause, float(failure.response.headers["retry-after"]))
+        pause = max(pause, float(getattr(failure, "response", failure).headers["retry-after"]))
     return min(pause, _LONGEST_PAUSE)

@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError, Future
 from contextvars import copy_context
 from dataclasses import dataclass
@@ -24,6 +24,9 @@ class Draft:
 
     artifact: str
     content: str = ""
+    authors: Sequence[str] = ()
+    base: str | None = None
+    prompt: str = ""
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Brief:
     reworks: tuple[ReworkAttribution, ...] = ()
     attempt: int = 1
     previous_error: str = ""  # what was wrong with this reviewer's last try
+    prompt: str = ""  # the draft's
 
 
 Callback = Callable[[Brief], Any]
@@ -63,7 +67,7 @@ def _in_a_daemon_thread(work: Callable[[], Any]) -> Future[Any]:
     return future
 
 
-async def _call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+async def call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     if inspect.iscoroutinefunction(function):
         return await function(*args, **kwargs)
     result = await asyncio.wrap_future(_in_a_daemon_thread(partial(function, *args, **kwargs)))
@@ -72,7 +76,7 @@ async def _call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
 
 async def call_within(seconds: float, who: str, callback: Callback, brief: Brief) -> Any:
     """In a task of its own, so that the limit holds whatever the callback does about being cancelled."""
-    task = asyncio.ensure_future(_call(callback, brief))
+    task = asyncio.ensure_future(call(callback, brief))
     task.add_done_callback(lambda task: task.cancelled() or task.exception())  # A late error is not for the log.
     try:
         done, _ = await asyncio.wait([task], timeout=seconds)
@@ -93,5 +97,5 @@ class Run:
     id: str
 
     async def tell(self, command: str, *args: Any, **kwargs: Any) -> Step:
-        step: Step = await _call(getattr(self.ledger, command), self.id, *args, **kwargs)
+        step: Step = await call(getattr(self.ledger, command), self.id, *args, **kwargs)
         return step

@@ -112,6 +112,8 @@ class Commands:
         tasks: Tasks | None = None,
         authors: Sequence[str] = (),
         content: str = "",
+        base: str | None = None,
+        prompt: str = "",
         number_draft: bool = False,
         occurred_at: datetime | None = None,
     ) -> Step:
@@ -119,8 +121,11 @@ class Commands:
 
         `number_draft` has the ledger name the artifact, by the round in which this `content` first came.
         `authors` made the artifact, besides the agents of its tasks. None of them may accept it.
+        `base` names what the content is a change from, and `prompt` is what its reviewers are told.
         """
-        command = commands.open_round(round, artifact, panel, tasks, content, number_draft, authors)
+        command = commands.open_round(
+            round, artifact, panel, tasks, content, number_draft, authors, base=base, prompt=prompt
+        )
         return self._execute(run_id, command, occurred_at)
 
     def record_check(

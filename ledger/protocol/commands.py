@@ -38,9 +38,9 @@ def _flag(name: str, value: object) -> bool:
 
 def _sized(command: C) -> C:
     size = len(orjson.dumps((command.facts, command.prose)))
-    if size > limits.INPUT_BYTES:
+    if size > (limit := limits.ROUND_BYTES if command.type == "round.opened" else limits.INPUT_BYTES):
         raise InvalidInput(
-            f"This {command.type} takes {size:,} bytes, and the limit is {limits.INPUT_BYTES:,}. "
+            f"This {command.type} takes {size:,} bytes, and the limit is {limit:,}. "
             "Keep long material elsewhere and cite it."
         )
     return command
@@ -103,8 +103,9 @@ def open_round(
     content: str = "",
     number_draft: bool = False,
     authors: Sequence[str] = (),
+    **more: Any,
 ) -> kinds.OpenRound:
-    given = terms.RoundTerms(artifact=artifact, panel=panel, tasks=tasks, authors=authors, content=content)  # type: ignore[arg-type]
+    given = terms.RoundTerms(artifact=artifact, panel=panel, tasks=tasks, authors=authors, content=content, **more)  # type: ignore[arg-type]
     if not (facts := _in_round(round)):
         raise InvalidInput("open_round needs the number of the round, counted from 1.")
     if _flag("number_draft", number_draft):

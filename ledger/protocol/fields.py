@@ -87,6 +87,7 @@ Text = Annotated[str, Field(strict=True, max_length=limits.TEXT_LENGTH), BeforeV
 FilledText = Annotated[str, Field(strict=True, min_length=1, max_length=limits.TEXT_LENGTH), BeforeValidator(storable)]
 Name = Annotated[FilledText, Spelling.ID]
 Prose = Annotated[Text, Trait.PROSE]
+Content = Annotated[str, Field(strict=True, max_length=limits.CONTENT_LENGTH), BeforeValidator(storable), Trait.PROSE]
 FilledProse = Annotated[FilledText, Trait.PROSE]
 Flag = Annotated[bool, Field(strict=True), Spelling.FLAG]
 Count = Annotated[int, Field(strict=True, ge=0, le=limits.EVENTS_PER_RUN), Spelling.WHOLE]

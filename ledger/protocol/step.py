@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from ledger.protocol.events.codec import joined, joined_review
-from ledger.protocol.events.kinds import AnyEvent, RecordedEvent
+from ledger.protocol.events.kinds import AnyEvent, RecordedEvent, ReviewSubmitted
 from ledger.protocol.events.traits import is_answer
 from ledger.protocol.models.categories import ReworkCategory
 from ledger.protocol.models.outcomes import (
@@ -63,6 +63,9 @@ class Step(Result):
     retried: tuple[str, ...] = ()  # its reviewers who voted, and also had a failed try
     gate: str | None = None
     gate_version: int | None = None
+    takes_revisions: bool = False  # its policy's `revisions`
+    prompt: str = ""
+    earlier_reviews: tuple[ReviewDecision, ...] = ()  # what the seats that it waits for last said of this very artifact
     url: str | None = None  # of its page, if this came from a server
 
     def __post_init__(self) -> None:
@@ -139,7 +142,20 @@ def step_of(state: RunState, events: tuple[RecordedEvent, ...] = (), own: AnyEve
         tuple(round.retried()) if round and round.errors else (),
         state.gate,
         state.gate_version,
+        state.policy.revisions,
+        round.opening.prose.get("prompt", "") if round else "",
+        _earlier_reviews(state) if waiting_for and state.round > 1 and state.artifact else (),
     )
+
+
+def _earlier_reviews(state: RunState) -> tuple[ReviewDecision, ...]:
+    """When a person has a round reviewed again, they want new answers."""
+    latest: dict[str, ReviewSubmitted] = {}
+    for round in state.rounds:
+        if round.artifact == state.artifact:
+            latest = {} if "repeats" in round.opening.facts else latest
+            latest |= {reviewer: review for reviewer, (_, review) in round.votes.items()}
+    return tuple(joined_review(*latest[seat][1:]) for seat in state.rounds[-1].unanswered if seat in latest)
 
 
 def _superseded(state: RunState, answer: AnyEvent) -> bool:

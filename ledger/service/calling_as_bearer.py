@@ -79,8 +79,10 @@ def _as_seen(step: Step, bearer: Bearer, origin: str | None) -> Step:
     if bearer.role == "reviewer" or bearer.gates:  # Nobody may do better on the runs that will be labelled.
         step.spot_check, step.events = False, tuple(map(_without_the_draw, step.events))
     if bearer.role == "deployer":  # It learns how its release was judged, and nothing of the work.
-        unseen = dict.fromkeys(("reviews", "errors", "checks", "reworks", "open_issues", "carried_issues"), ())
-        return replace(step, content="", verdict=None, **unseen)  # type: ignore[arg-type]
+        unseen = dict.fromkeys(
+            ("reviews", "errors", "checks", "reworks", "open_issues", "carried_issues", "earlier_reviews"), ()
+        )
+        return replace(step, content="", prompt="", verdict=None, **unseen)  # type: ignore[arg-type]
     return _without_the_others(step, bearer) if bearer.role == "reviewer" and step.status == "reviewing" else step
 
 
@@ -122,6 +124,7 @@ def _without_the_others(step: Step, bearer: Bearer) -> Step:
         reviews=tuple(review for review in step.reviews if review.reviewer_agent_id == bearer.name),
         errors=tuple(error for error in step.errors if error.reviewer_agent_id == bearer.name),
         retried=tuple(reviewer for reviewer in step.retried if reviewer == bearer.name),
+        earlier_reviews=tuple(one for one in step.earlier_reviews if one.reviewer_agent_id == bearer.name),
         open_issues=step.carried_issues,
         ask_next=(),
     )

@@ -74,7 +74,7 @@ class Transport:
         def once() -> Any:
             nonlocal may_have_written
             try:
-                return _result(self._post(method, body, self.timeout + patience))
+                return _result(self._request("POST", f"/api/v1/{method}", body, self.timeout + patience))
             except Unavailable as failure:
                 may_have_written |= failure.may_have_written
                 raise
@@ -84,12 +84,18 @@ class Transport:
         except Unavailable as failure:
             raise Unavailable(failure.cause, may_have_written, failure.safe_to_repeat) from None
 
+    def description(self) -> Any:
+        """The OpenAPI document, which also lists the methods that this token may call."""
+        return retrying(
+            lambda: _result(self._request("GET", "/openapi.json", None, self.timeout)), self.timeout, self._sleep
+        )
+
     def _sleep(self, seconds: float) -> None:
         self._wait_for(asyncio.sleep(seconds)) if self._wait_for else time.sleep(seconds)
 
-    def _post(self, method: str, body: bytes, seconds: float) -> httpx.Response:
+    def _request(self, verb: str, path: str, body: bytes | None, seconds: float) -> httpx.Response:
         try:
-            sent = self._client().post(self._origin.copy_with(path=f"/api/v1/{method}"), content=body, timeout=seconds)
+            sent = self._client().request(verb, self._origin.copy_with(path=path), content=body, timeout=seconds)
             response: httpx.Response = self._wait_for(sent) if self._wait_for else sent
         except httpx.RequestError as error:
             cause = f"the server at {self._origin.netloc.decode()} gave no answer ({error or type(error).__name__})."

@@ -13,12 +13,13 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ledger.errors import InvalidInput
+from ledger.protocol import limits
 from ledger.protocol.fields import quoted
 from ledger.protocol.loose.json_text import json_value
 from ledger.results import Result, plain
 from ledger.service.calling_as_bearer import call_as
 from ledger.service.credentials import Bearer
-from ledger.service.roles import FOR_NOBODY, SERVED, require
+from ledger.service.roles import FOR_NOBODY, SERVED, methods_of, require
 from ledger.service.signatures import LONGEST_WAIT, MOST_ITEMS, SCANS, signature_of
 from ledger.web.access import by_token
 from ledger.web.openapi import document
@@ -32,7 +33,7 @@ def _json(value: object) -> Response:
 
 
 async def _method(request: Request) -> Response:
-    name, site, body = request.path_params["method"], site_of(request), await request.body()
+    name, site, body = request.path_params.get("method", "open_round"), site_of(request), await request.body()
 
     def admit() -> Bearer:
         bearer = by_token(request)
@@ -70,8 +71,11 @@ def _shorten(given: dict[str, Any], wait: str, default: float | None) -> None:
 
 
 def _openapi(request: Request) -> Response:
-    by_token(request)
-    return _json(document())
+    return _json(document() | {"x-methods-of-this-token": methods_of(by_token(request))})
 
 
-ROUTES = [Route("/api/v1/{method}", _method, methods=["POST"]), Route("/openapi.json", _openapi)]
+ROUTES = [
+    Route("/api/v1/open_round", _method, methods=["POST"], max_body_size=limits.ROUND_BYTES + 200_000),
+    Route("/api/v1/{method}", _method, methods=["POST"]),
+    Route("/openapi.json", _openapi),
+]

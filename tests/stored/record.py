@@ -94,7 +94,7 @@ def record(ledger):
     record_exceptions(ledger)
     ledger.set_gate("prod", Policy(panel=["a", "b"]), by="owner", reason="Two reviews.")
     ledger.open_run("gated", gate="prod")
-    ledger.open_round("gated", 1, artifact="v1")
+    ledger.open_round("gated", 1, artifact="v1", base="v0", prompt="Be strict.")
     for name in "ab":
         ledger.submit_review("gated", passed(name))
     ledger.release_if_cleared("prod", "v1", by="deploy", known_as=["merge-1"])

@@ -35,6 +35,7 @@ class IssueProse(TypedDict, total=False, closed=True):
 
 
 class Prose(TypedDict, total=False, closed=True):
+    prompt: str
     """Of any event."""
 
     objective: str
@@ -78,6 +79,7 @@ class RoundFacts(Timed, total=False, closed=True):
     panel: list[str]
     tasks: dict[str, str | None]
     authors: list[str]
+    base: str  # what the content is a change from
     imported: bool  # so a later import may close it
     number_draft: bool  # in a command only: admission puts an artifact in its place
     status: Derived[Status]

@@ -36,9 +36,9 @@ _is_minor = re.compile(
 ).match
 _is_grave = re.compile(
     "(?<!non)block|must|critical|major|severe|violat|vulnerab|defect|bug|problem|concern|object(?:ion)|condition"
-    "|requiredchange|unmet|missing|errors?$|fail(?:ed|ures?)"
+    "|requir\\w*change|needs|unmet|missing|errors?$|fail(?:ed|ures?)"
 ).search
-_is_sentence = re.compile(r"\S(?:\s+\S+){3}|\s.*[.!?]$|: |[\n，。；]|[\u3040-\u9fff]\w{9}").search
+_is_sentence = re.compile(r"\S(?:\s++\S++){3}|\s.{0,200}[.!?]$|: |[\n，。；]|[\u3040-\u9fff]\w{9}").search
 # What models call the fields of an issue.
 _IN_AN_ISSUE = {
     **dict.fromkeys(("category", "type", "rule"), "criterion"),
@@ -77,7 +77,7 @@ def _may_object(key: object, value: Any, is_nested: bool = False) -> bool:
     if isinstance(value, list | tuple):
         return any(_may_object(key, item, is_nested) or (name == "findings" and not _is_graded(item)) for item in value)
     is_a_fail = verdict_of(value) == "fail" and (
-        value not in (False, "no") or re.search("pass|ok|safe|met|valid", name)
+        value not in (False, "no") or re.search("pass|ok|safe|met|valid|correct|ready|merge", name)
     )
     is_prose = isinstance(value, str) and not is_nested and _is_sentence(value) and not _is_remark(name)
     return bool(_is_filled(value) and (is_a_fail or is_prose or (value and _is_grave(name))))

@@ -8,7 +8,7 @@ from ledger.protocol.loose.refusals import disowns, has_a_doubt
 from ledger.protocol.loose.verdicts import Vocabulary, Vote
 
 _OF_ALL = (
-    r"(?:(?:final|overall|review(?:er)?|current|code|plan|qa|gate|merge|pr|approval|audit|verification|validation|my|the)"
+    r"(?:(?:final|overall|review(?:er)?|current|code|plan|qa|gate|merge|pr|approval|audit|verification|explicit|my|the)"
     r"[ _]?|最[终終]|総合|总体|[评审][审查核]|レビュー|최종 ?){0,3}"
 )
 _VERDICT = "verdict|vered[ia]c?to|verdetto|urteil|вердикт|判定|판정"
@@ -18,7 +18,8 @@ STRONG = (
 )
 WEAK = (
     rf"{_OF_ALL}(?:status|result(?:ado)?|outcome|evaluation|assessment|grade|recommendation|conclusion|answer|review"
-    "|ergebnis|fazit|[结結]果|意见|評価|결과)|overall|approval|approve|pass(?:ed|es)?|ready to merge|通过"
+    "|ergebnis|fazit|[结結]果|意见|評価|결과)|overall|gate|correction"
+    "|approval|approve|pass(?:ed|es)?|ready to merge|通过"
 )
 _DRESS = r"""(?:[^\w"“'`>+{:：|]|_){0,12}"""
 _labelled = re.compile(
@@ -31,7 +32,7 @@ _box = re.compile(r"\W{0,9}?(?:\[ ?\]|☐|(?P<ticked>\[[xX✓✔]\]|[☑☒]))(?
 _fence = re.compile(r"\s*(`{3,}+|~{3,}+)[^`]*$").match
 _is_a_title = re.compile(r"#+ |\d+[.)] |\*\*[^*]+\*\*:?$|[^:]{1,60}:$").match
 _is_about_all = re.compile(
-    r"summary|conclusion|overall|final|verdict|^\W*(?:review|result|status|sign)|[总総结結]", re.IGNORECASE
+    r"summary|conclusion|overall|final|verdict|decision|^\W*(?:review|result|status|sign)|[总総结結]", re.IGNORECASE
 ).search
 _is_a_reply = re.compile(r"\W*(?:yes|no|true|false|是|否)(?![a-z]| \w)", re.IGNORECASE).match
 _is_of_the_past = re.compile(r"previous|prior|earlier|original|last|round|cycle|前回|上一", re.IGNORECASE).search
@@ -67,6 +68,8 @@ def statements_in(text: str, vocabulary: Vocabulary) -> Iterator[Statement]:
         box, label, end = _box(line), _labelled(line), start + len(line)
         if box and not box["ticked"]:
             continue
+        if label and label["value"] and not vocabulary.labelled(label["value"]):
+            label = _labelled(line, label.start("value")) or label  # A later sentence may hold the verdict.
         if label and vocabulary.bare(label["label"]) and not _is_a_reply(label["value"] or ""):
             label = None  # "Approved: no" has a label, and "Approved: it is sound" has none.
         value = (label["value"] or "") if label else box["value"] if box else line
@@ -76,7 +79,9 @@ def statements_in(text: str, vocabulary: Vocabulary) -> Iterator[Statement]:
         if heading or (named is label and before.endswith((":", "：", ",")) and disowns(before) and vote != "fail"):
             pass
         elif named:
-            if rank := _rank(named, is_in_a_part, vote, value):
+            is_quoted = label and (line.count('"', 0, label.start()) % 2 or "“" in line[: label.start()])
+            is_old = re.match(r"#+ (?:previous|prior|earlier)", before, re.IGNORECASE)
+            if not (is_quoted or is_old) and (rank := _rank(named, is_in_a_part, vote, value)):
                 yield Statement(vote, rank, start + (label.start() if label else 0), end)
         elif box and vote and (bare or vocabulary.bare(re.sub(r"(?i)[ _]with[ _].*", "", value))):
             yield Statement(vote, "strong", start, end)
@@ -98,5 +103,7 @@ def _rank(label: re.Match[str], is_in_a_part: bool, vote: Vote | None, value: st
         return None  # A yes is to a question that we cannot see.
     if not label["weak"]:
         return "strong" if label["strong"] and not line.startswith(("    ", "\t")) else "qualified"
-    is_of_all = re.match(r"#{1,2} |\W*(?:final|overall|review)", line, re.IGNORECASE) or not is_in_a_part
+    is_of_all = (
+        re.match(r"#{1,2} |\W*(?:final|overall|review|gate|merge|ready)", line, re.IGNORECASE) or not is_in_a_part
+    )
     return "weak" if is_of_all and not line[0].isspace() else "of a part"

@@ -27,14 +27,15 @@ _COMPLETE = {
 }  # fmt: skip
 # By its type, role or phase: thinking, what others said, and a tool that the provider ran.
 _is_not_its_word = re.compile(
-    r"think|thought|reasoning|commentary|^(?:tool|user|human|system|developer)$|_input$|[_-](?:result|return)$"
+    r"think|thought|reasoning|commentary|^(?:tool|user|human|system|developer)$|[_-](?:input|prompt|result|return)$"
     r"|call_output$|^mcp|server_tool|builtin|(?<!function)(?<!tool)_call$"
 ).search
-_is_a_review = re.compile(
-    r"(?!list|get|search|find|fetch|query|read|filter|lookup|count|view|request)"
-    r".*(?:review|verdict|answer|result|decision|judg|evaluat|assess|grade|output|respon|json)|[a-z]*$",
-    re.IGNORECASE,
-).match
+_does_other_work = re.compile(
+    "(?<![a-z])(?:list|get|search|find|fetch|query|read|load|filter|lookup|count|view|request|update|merge|run)(?![a-z])"
+).search
+_is_named_like_a_review = re.compile(
+    "review|verdict|answer|final_result|decision|judg|evaluat|assess|grade|output"
+).search
 _COUNTS = (
     "total_tokens", "total_token_count", "input_tokens", "output_tokens", "cache_read_input_tokens",
     "cache_creation_input_tokens",
@@ -74,25 +75,37 @@ def _pieces(value: Any) -> Iterator[str | None]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, list | tuple):
-        # Gemini's parts, and a text with citations, may break anywhere.
         parts = list(map(as_plain, value))
+        turns = [
+            isinstance(part, Mapping) and part.get("role", part.get("type")) in ("user", "human") for part in parts
+        ]
+        del parts[: max((place for place, is_asked in enumerate(turns) if is_asked), default=0)]  # a whole history
+        # Gemini's parts, and a text with citations, may break anywhere.
         is_one_text = any(isinstance(part, Mapping) and (part.get("citations") or "type" not in part) for part in parts)
         for is_text, some in groupby(parts, lambda part: isinstance(part, Mapping) and "text" in part):
             pieces = (piece for part in some for piece in _pieces(part))
             yield from ["".join(filter(None, pieces))] if is_text and is_one_text else pieces
     elif isinstance(value, Mapping):
-        kinds = (str(value.get(key)) for key in ("type", "part_kind", "role", "phase"))
-        if value.get("thought") or any(map(_is_not_its_word, kinds)):
+        kinds = [str(value.get(key)) for key in ("type", "part_kind", "role", "phase")]
+        if value.get("thought") or any(map(_is_not_its_word, kinds)) or ("function" in kinds and "content" in value):
             return
         _require_an_end(value)
-        name = value.get("name") or value.get("tool_name")
-        if name and value.keys() & {"arguments", "args", "input"} and not _is_a_review(str(name)):
+        if _calls_another_tool(value):
             yield None
             return
         for key in (*_HOLDERS, *["input"] * (value.get("type") == "tool_use")):
             held = as_plain(value.get(key))
             is_answer = key in ("arguments", "args", "input", "output") and isinstance(held, Mapping)
             yield from [as_json(held)] if is_answer else _pieces(held)
+
+
+def _calls_another_tool(part: Mapping[Any, Any]) -> bool:
+    name = str(part.get("name") or part.get("tool_name") or "")
+    if not (name and (arguments := [part[key] for key in ("arguments", "args", "input") if key in part])):
+        return False
+    name = re.sub("(?<=[a-z])(?=[A-Z])", "_", name[:100]).lower()
+    has_a_verdict = re.search(r'"(?:verdict|approved)\\?"\s*:', as_json(arguments))
+    return bool(_does_other_work(name)) or not (has_a_verdict or _is_named_like_a_review(name))
 
 
 def _require_an_end(message: Mapping[Any, Any]) -> None:

@@ -17,13 +17,15 @@ refuses = re.compile(
     re.IGNORECASE | re.MULTILINE,
 ).search
 sets_a_condition = re.compile(
-    r"(?<!no )(?<!nothing )\b(?:must|needs? to|has to|have to) (?:be )?(?:fix|address|resolv|correct)\w*[^.\n]{0,60} "
-    r"(?:first|(?:before|prior to) (?:\w+ ){0,3}(?:merg|ship|deploy|releas|approv))"
+    r"(?:(?<!no )(?<!nothing )\b(?:(?:must|needs? to|has to|have to) (?:be )?|please )(?:fix|address|resolv|correct)\w*"
+    r"[^.\n]{0,60} (?:first|(?:before|prior to) (?:\w+ ){0,3}(?:merg|ship|deploy|releas|approv))"
+    r"|^\W{0,6}(?:approval |merge )?conditions(?: (?:for|of) \w+)?\W{0,3}$(?=\n{1,3}(?:\d+\. |[-*] (?!\[x))))"
+    r"(?![^\n]{0,20}\n\W{0,20}(?:none|no |n/a))"
     r"|\b(?:approv(?:e|ed|al)|accept|ready (?:to|for) merge)(?: is)? (?:\w+ )?(?:only )?"
     r"(?:if|once|after|when|pending|provided|subject to|conditional|contingent)\b"
     r"|\b(?:I|we)(?: would|['’]d)(?: \w+)? (?:answer|say|give|return|respond|reply|output|approve|pass|accept|vote)\b"
     r"|\b(?:verdict|answer) would\b|我(?:才|就|本来)?会(?:回答|给出)",
-    re.IGNORECASE,
+    re.IGNORECASE | re.MULTILINE,
 ).search
 has_a_doubt = re.compile(
     r"(?i)\b(?:not|\w+n['’]t|cannot|needs?|must|requir\w+|but|until|before|fail\w*|reject\w*|revis\w+|block\w*)\b"

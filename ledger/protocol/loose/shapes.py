@@ -15,11 +15,11 @@ from ledger.protocol.loose.verdicts import Vocabulary, Vote
 _asks, _may_ask = re.compile(STRONG).fullmatch, re.compile(WEAK.replace(" ", "")).fullmatch
 _wraps = re.compile("review|result|answer|response|evaluation|properties|parameters").search
 _SHAPES = re.compile(
-    r"(?<!`)[<\[](?P<aside>think|thinking|thought|(?<=<)(?:example|quote|blockquote))(?: [^<>\n]{0,80})?[>\]]"
-    r"|(?P<channel><\|channel\|>analysis)"
+    r"(?<!`)(?<!\w )[<\[](?P<aside>think|thinking|thought|(?<=<)(?:example|quote|blockquote))(?: [^<>\n]{0,80})?[>\]]"
+    r"|(?P<channel><\|channel\|>analysis)|(?P<comment>^<!--)"
     r"""|(?P<object>\{(?=\s{0,99}(?:"[^"\n]{1,80}"|'[^'\n]{1,80}'|verdict|approved)\s{0,9}:))"""
     r"|<(?P<tag>\w{1,30})>\s{0,99}(?P<tagged>[^<>{\n]{1,40})\s{0,99}</(?P=tag)>",
-    re.IGNORECASE,
+    re.IGNORECASE | re.MULTILINE,
 )
 _OPENERS = re.compile(r"(?:\s*(?:```\w*|<\w+>))+\s*$")
 _CLOSERS = re.compile(r"^(?:\s*+(?:```|</\w+>))*\s*[.:：，,–—-]?")
@@ -56,21 +56,25 @@ def _take_apart(text: str, vocabulary: Vocabulary) -> tuple[str, str, dict[State
     said, prose, objects, position, length = list[str](), list[str](), {}, 0, 0
     while shape := _SHAPES.search(text, position):
         lead, found = text[position : shape.start()], None
-        if shape["aside"] or shape["channel"]:
-            end = rf"[<\[]/{shape['aside']}[>\]]" if shape["aside"] else r"<\|channel\|>final<\|message\|>"
+        if shape["aside"] or shape["channel"] or shape["comment"]:
+            end = rf"[<\[]/{shape['aside']}[>\]]" if shape["aside"] else r"-->|<\|channel\|>final<\|message\|>"
             if not (closing := re.compile(end, re.IGNORECASE).search(text, shape.end())):
                 raise InvalidInput("It was cut off in its thinking.")
             own, position = "", closing.end()
         elif shape["tag"]:
             own, position, found = shape[0], shape.end(), in_object({shape["tag"]: shape["tagged"].strip()}, vocabulary)
         else:
-            source, position = object_at(text, shape.start())
+            try:
+                source, position = object_at(text, shape.start())
+            except InvalidInput:  # It never ends. That costs a pass, and no fail that was given in words.
+                objects[Statement(None, "object", len(text), len(text))] = Answer(None, {})
+                break
             own, found = text[shape.start() : position], _in_source(source, vocabulary)
         length += len(lead) + len(own)
         if found:
             objects[Statement(found.vote, "object", length - len(own), length)] = found
         said += (lead, own)
-        prose += (lead, "{" * len(own))
+        prose += (lead, "{" * len(own) if found else own)
     return "".join([*said, text[position:]]), "".join([*prose, text[position:]]), objects
 
 
@@ -85,13 +89,15 @@ def _in_source(source: str, vocabulary: Vocabulary) -> Answer | None:
 
 
 def in_text(text: str, vocabulary: Vocabulary) -> Answer:
-    text, prose, objects = _take_apart(text.removeprefix("\ufeff").replace("\r\n", "\n").rstrip(), vocabulary)
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").rstrip()
+    text, prose, objects = _take_apart(text if "<think" in text else text.rpartition("</think>")[2], vocabulary)
     found = sorted([*statements_in(prose, vocabulary), *objects], key=lambda one: one.start)
     labelled = [one for one in found if one.rank == "strong"]
     if not labelled and not objects:
-        labelled = [one for one in found if one.rank == "weak"]
+        labelled = [one for one in found if one.rank == "weak" or (one.rank, one.vote) == ("qualified", "fail")]
     unlabelled = [one for one in found if one.rank in ("object", "bare")]
     last_word = [one for one in unlabelled[-1:] if not _CLOSERS.sub("", text[one.end :]).strip("* \n")]
+    last_word = [one for one in last_word if not re.search(r'"status"', text[one.start : one.end])]  # an example
     deciding = sorted(labelled + last_word, key=lambda one: one.start) if labelled else unlabelled
     if not (given := [one for one in deciding if one.vote]):
         raise InvalidInput("Its verdict is neither pass nor fail." if deciding else "It gives no verdict.")
@@ -107,8 +113,8 @@ def in_text(text: str, vocabulary: Vocabulary) -> Answer:
         return Answer("fail", own.fields, words)
 
     # One criterion's status says nothing against a verdict. Anything else that fails does.
-    outranked = ("weak", "of a part", "bare") if labelled and labelled[0].rank == "strong" else ()
-    if any(one.vote == "fail" and one.rank not in outranked for one in found):
+    is_strong = bool(labelled) and labelled[0].rank == "strong"
+    if any(one.vote == "fail" and not (is_strong and _is_of_a_criterion(one, text)) for one in found):
         raise InvalidInput("Its verdicts do not agree.")
     if any(one.vote == "conditional" and one.rank != "of a part" for one in found):
         return Answer("conditional", own.fields, words)
@@ -120,6 +126,11 @@ def in_text(text: str, vocabulary: Vocabulary) -> Answer:
         if has_a_stray_fail(before) or sets_a_condition(before) or disowns(lead):
             raise InvalidInput("Its pass follows a fail or a condition, or is a quotation.")
     return Answer("conditional" if sets_a_condition(prose) else "pass", own.fields, words)
+
+
+def _is_of_a_criterion(statement: Statement, text: str) -> bool:
+    is_a_status = re.match(r"\W*(?:status|result)", text[statement.start : statement.end], re.IGNORECASE)
+    return statement.rank in ("of a part", "bare") or (statement.rank == "weak" and bool(is_a_status))
 
 
 def _closers_of(before: str) -> str:

@@ -20,8 +20,13 @@ _FAIL = (
     "|отклонено|rechazad[oa]|reprovad[oa]|rejeitad[oa]|rejetée?|refusée?|respint[oa]|abgelehnt|nicht bestanden"
 )
 # These are a verdict only after a label. "Ready" or "Concerns" alone may be a heading.
-_ALSO_PASS = "ready|go|ship(?: it)?|safe to merge|good to (?:go|merge)|looks good(?: to me)?|passes|okay|ok|true|yes|是"
-_ALSO_FAIL = r"not ready|no go|block(?:ing)?|(?:critical|hard) fail|fails|incomplete|m\w+or revisions?|false|no|否|不可"
+_ALSO_PASS = (
+    "ready|go|ship(?: it)?|safe to merge|good to (?:go|merge)|looks good(?: to me)?|all good|passes|true|yes|是"
+)
+_ALSO_FAIL = (
+    r"not ready|no ?go|block(?:ing)?|(?:critical|hard) fail|fails|failure|incomplete|issues found|m\w+or revisions?"
+    "|(?:do |can ?)not (?:approve|accept)|false|no|否|不可"
+)
 _DOUBT = (
     r"(?:conditional|provisional|partial)(?:ly)?|concerns?|warn(?:ing)?|needs? (?:discussion|clarification|attention)"
     "|条件付|[有附带]条件|조건부"
@@ -33,11 +38,15 @@ _is_harmless = re.compile(
     r"(?:as is|(?:for|to|and) (?:merg\w+|ship|release|production|implement\w*|deploy\w*|proceed)|します|です)? ?"
     r"(?:with (?:no \w+|(?:optional |non blocking )?(?:nits?|notes?|suggestions?|comments?|remarks|recommendations)))?"
 ).fullmatch
+_goes_on_a_fail = re.compile(
+    r"$|(?:with|due|because|for|until|pending|and|as|before|to|on|in|th\w+|needs?|requir\w+|yet)\b|[^a-z]"
+).match
 _is_a_condition = re.compile(
     r"\b(?:if|once|unless|pending|provided|providing|assuming|subject to|contingent|(?<!no )condition\w*|as long as"
-    r"|after (?:\w+ing|the|you|\w+ (?:are|is)|fix\w*)|but|however|except|(?<!no )(?:must|caveats?|reservations?)"
+    r"|provisional\w*|after (?:\w+ing|the|you|\w+ (?:are|is|fix\w*)|fix\w*)|but|however|except"
+    r"|(?<!no )(?:must|caveats?|reservations?)"
     r"|before (?:merg|ship|deploy|releas)\w*|with (?:\w+ )?(?:changes|fixes|revisions?))\b"
-    "|条件|但|前提|修[改复正][后後]|조건"
+    "|条件|但|需|前提|修[改复正][后後]|조건"
 ).search
 
 
@@ -53,7 +62,7 @@ class Vocabulary:
         self._bare = re.compile(rf"(?P<own>{theirs})|(?P<fail>{_FAIL})|(?P<pass>{_PASS})").fullmatch
         self._opening = re.compile(
             r"(?:(?:i|we)(?: recommend)? |recommend |(?:the|this) (?:\w+ ){0,2}is )?"
-            rf"(?:(?P<own>{theirs})|(?P<fail>{_FAIL}|(?:{_ALSO_FAIL})(?= for| to|$))|(?P<conditional>{_DOUBT})"
+            rf"(?:(?P<own>{theirs})|(?P<fail>{_FAIL}|(?:{_ALSO_FAIL})(?= for| to| yet|$))|(?P<conditional>{_DOUBT})"
             rf"|(?P<pass>{_PASS}|{_ALSO_PASS}))(?![a-z])"
         ).match
 
@@ -75,12 +84,22 @@ class Vocabulary:
         vote, rest, later = self._vote(found), clause[found.end() :].strip(), text[len(first) :]
         if re.search(r"[/|?？或]|\bor\b", first) and self._bare(rest.removeprefix("or ").partition(" ")[0]):
             return None  # "PASS or FAIL" is the question.
-        if vote != "pass" and not re.match(r"\w+-(?:safe|over|open|closed|fast)", first):
+        if vote == "fail":  # Not "Fail-safe defaults", "Reject empty input" or "Changes required: none".
+            return vote if _goes_on_a_fail(rest) and not re.match(r"\W*(?:none|0)\W*(?:\.|$)", later) else None
+        if vote == "conditional":
             return vote
-        if vote != "pass" or "?" in first or "~~" in str(value)[:9] or re.match(r"\W*(?:no|false|not)\W*$", later):
+        is_taken_back = re.search(r"~~|^\W*[❌🚫]|(?<![\do] )\b(?:FAIL|REJECT|REVISE)", str(value)[:400])
+        if (
+            is_taken_back
+            or "?" in first
+            or re.match(r"\W*(?:no|false|not)\W*$", later)
+            or (clause == "yes" and later.strip("*. "))
+        ):
             return None
+        if qualifier := re.match(r"[\W_]*((?:with|co[nm]|mit|avec) [^.;:)—]*)", later):
+            rest = f"{rest} {_words_of(qualifier[1])}".strip()
         if not _is_harmless(rest):
-            return "conditional" if rest.startswith("with ") or _is_a_condition(rest) else None
+            return "conditional" if re.search(r"\b(?:with|co[nm]|mit|avec) ", rest) or _is_a_condition(rest) else None
         return "conditional" if _is_a_condition(later) else "pass"
 
 

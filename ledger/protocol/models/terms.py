@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from ledger.protocol.fields import (
     ById,
     Choice,
+    Content,
     Count,
     ExceptionId,
     FilledProse,
@@ -59,7 +60,9 @@ class RoundTerms(Model):
     panel: Panel | None = None
     tasks: _Tasks = Field(default_factory=dict)
     authors: Many[Id] = ()
-    content: Prose = ""
+    base: Id | None = None
+    content: Content = ""
+    prompt: Prose = ""
 
 
 class ReviewError(Model):

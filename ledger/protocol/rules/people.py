@@ -79,6 +79,7 @@ def _repetition(state: RunState) -> kinds.RoundOpened:
         round=round.number + 1,
         artifact=round.artifact or "",
         panel=list(round.panel),
+        base=round.opening.facts.get("base", ""),
         status="reviewing",
         repeats=round.number,
     )
