@@ -3,6 +3,10 @@
 -- Every exception that stands. A revision withdraws none. But once a later round has come to the status
 -- `listed_until`, an acceptance on which nothing shipped is of no interest to an auditor.
 CREATE OR REPLACE VIEW ledger_private.standing_exceptions AS
+WITH waiver AS (  -- As a subquery, Citus could not join it.
+    SELECT DISTINCT ON (run_id, exception_id) run_id, exception_id, waived_by FROM ledger_private.waivers
+    ORDER BY run_id, exception_id, seq DESC
+)
 SELECT standing.run_id, id, kind, round, accepted_round, cause, detail, recorded_at, occurred_at, is_listed,
        blocks AND waived_by IS NULL AS blocks, waived_by
 FROM (
@@ -24,10 +28,7 @@ FROM (
            OR (SELECT count(*) > 0 FROM ledger_private.releases WHERE run_id = run.run_id AND round = found.round AND approved)
     FROM ledger_private.rejections AS found JOIN ledger_private.runs AS run USING (run_id)
 ) AS standing
-LEFT JOIN (
-    SELECT DISTINCT ON (run_id, exception_id) run_id, exception_id, waived_by FROM ledger_private.waivers
-    ORDER BY run_id, exception_id, seq DESC
-) AS waiver ON waiver.run_id = standing.run_id AND waiver.exception_id = standing.id;
+LEFT JOIN waiver ON waiver.run_id = standing.run_id AND waiver.exception_id = standing.id;
 
 CREATE OR REPLACE VIEW ledger.acceptance_exceptions AS
 SELECT run_id, kind, round, detail, recorded_at, occurred_at, id, blocks, waived_by
