@@ -170,3 +170,5 @@ def _show(outcome: "Outcome", change: "Change") -> None:
     say(f"{standing}, in round {step.round} of run {step.run_id}.", "alarm" if outcome.exit_status == 1 else "rework")
     for reason in clearance.reasons:
         say(f"  {reason}")
+    if step.reason in ("no_quorum", "panel_incomplete"):
+        say("  Or run this again, which asks only the seats that gave no vote.")

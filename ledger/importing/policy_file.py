@@ -12,7 +12,7 @@ from ledger.protocol.loose.rows import RowReader
 from ledger.protocol.models.policy import Policy
 
 _READER = RowReader(Policy)
-_MAY_BE_NULL = ("deadline", "vetoes", "scorecard")
+_MAY_BE_NULL = [name for name, field in Policy.model_fields.items() if field.default is None]
 
 
 def read_policy(path: FilePath) -> Policy:

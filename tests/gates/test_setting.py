@@ -117,3 +117,10 @@ def test_the_commands_set_a_gate_and_ask_it(cli, url, tmp_path):
     cli("open", "stopped")
     cli("decide", "stopped", "reject", "--by", "lead", "--reason", "No.")
     assert [cli("status", run_id).exit_code for run_id in ("r", "stopped")] == [0, 1]
+
+
+def test_a_policy_that_the_library_wrote_can_be_given_to_gate_set(cli, ledger, tmp_path):
+    (path := tmp_path / "policy.json").write_text((policy := Policy(panel=["a", "b"])).model_dump_json())
+    assert cli("gate", "set", "prod", str(path), "--by", "owner", "--reason", "Two.").exit_code == 0
+    assert ledger.gate("prod").policy == policy
+    assert "nothing has changed" in cli("gate", "set", "prod", str(path), "--by", "owner", "--reason", "Two.").stderr

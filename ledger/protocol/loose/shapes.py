@@ -21,6 +21,7 @@ _SHAPES = re.compile(
     r"|<(?P<tag>\w{1,30})>\s{0,99}(?P<tagged>[^<>{\n]{1,40})\s{0,99}</(?P=tag)>",
     re.IGNORECASE | re.MULTILINE,
 )
+_UNLABELLED = ("object", "bare")
 _OPENERS = re.compile(r"(?:\s*(?:```\w*|<\w+>))+\s*$")
 _CLOSERS = re.compile(r"^(?:\s*+(?:```|</\w+>))*\s*[.:：，,–—-]?")
 
@@ -89,43 +90,60 @@ def _in_source(source: str, vocabulary: Vocabulary) -> Answer | None:
 
 
 def in_text(text: str, vocabulary: Vocabulary) -> Answer:
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").rstrip()
+    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).rstrip()
     text, prose, objects = _take_apart(text if "<think" in text else text.rpartition("</think>")[2], vocabulary)
     found = sorted([*statements_in(prose, vocabulary), *objects], key=lambda one: one.start)
-    labelled = [one for one in found if one.rank == "strong"]
-    if not labelled and not objects:
-        labelled = [one for one in found if one.rank == "weak" or (one.rank, one.vote) == ("qualified", "fail")]
-    unlabelled = [one for one in found if one.rank in ("object", "bare")]
-    last_word = [one for one in unlabelled[-1:] if not _CLOSERS.sub("", text[one.end :]).strip("* \n")]
-    last_word = [one for one in last_word if not re.search(r'"status"', text[one.start : one.end])]  # an example
-    deciding = sorted(labelled + last_word, key=lambda one: one.start) if labelled else unlabelled
+    deciding = _deciding(found, text)
     if not (given := [one for one in deciding if one.vote]):
         raise InvalidInput("Its verdict is neither pass nor fail." if deciding else "It gives no verdict.")
     last = given[-1]
     # An earlier object may be the one with the findings, as when a line sums it up.
     own = next((one for one in reversed(objects.values()) if one.vote == last.vote), Answer(None, {}))
-    before = text[: last.start]
-    lead, after = _OPENERS.sub("", before[-200:]), _CLOSERS.sub("", text[last.end :])
-    stated = re.split("[:：]", text[last.start : last.end], maxsplit=1)[-1]
-    is_only_a_verdict = last in unlabelled or vocabulary.bare(re.sub(r"\W", " ", stated))
-    words = f"{before[:-200]}{lead} {after} {own.words}".strip() if is_only_a_verdict else text
+    words = f"{_around(last, text, vocabulary)} {own.words}".strip()
     if last.vote == "fail" and (last.rank != "weak" or all(one.vote == "fail" for one in given)):
         return Answer("fail", own.fields, words)
 
     # One criterion's status says nothing against a verdict. Anything else that fails does.
-    is_strong = bool(labelled) and labelled[0].rank == "strong"
+    is_strong = any(one.rank == "strong" for one in deciding)
     if any(one.vote == "fail" and not (is_strong and _is_of_a_criterion(one, text)) for one in found):
         raise InvalidInput("Its verdicts do not agree.")
     if any(one.vote == "conditional" and one.rank != "of a part" for one in found):
         return Answer("conditional", own.fields, words)
     if refuses(prose) or not all(one.vote for one in (*deciding, *objects)):
         raise InvalidInput("It passes, and also refuses, or gives a verdict that is neither pass nor fail.")
-    if not labelled:
-        if len(deciding) > 1 or re.sub(r"[\s*.!。]", "", text[last.end :]) != _closers_of(before):
-            raise InvalidInput("It passes, and then goes on or breaks off. Without a label, a pass must come last.")
-        if has_a_stray_fail(before) or sets_a_condition(before) or disowns(lead):
-            raise InvalidInput("Its pass follows a fail or a condition, or is a quotation.")
+    if deciding[0].rank in _UNLABELLED:
+        _require_the_last_word(deciding, text)
     return Answer("conditional" if sets_a_condition(prose) else "pass", own.fields, words)
+
+
+def _deciding(found: list[Statement], text: str) -> list[Statement]:
+    """Those under the strongest label, and a last word after them. With no label, all the others."""
+    unlabelled = [one for one in found if one.rank in _UNLABELLED]
+    labelled = [one for one in found if one.rank == "strong"]
+    if not labelled and not any(one.rank == "object" for one in found):
+        labelled = [one for one in found if one.rank == "weak" or (one.rank, one.vote) == ("qualified", "fail")]
+    if not (labelled and unlabelled):
+        return labelled or unlabelled
+    last = unlabelled[-1]
+    is_an_example = '"status"' in text[last.start : last.end]
+    return labelled if is_an_example or _CLOSERS.sub("", text[last.end :]).strip("* \n") else [*labelled, last]
+
+
+def _around(verdict: Statement, text: str, vocabulary: Vocabulary) -> str:
+    """The text without the verdict, unless that says more than one word."""
+    stated = re.split("[:：]", text[verdict.start : verdict.end], maxsplit=1)[-1]
+    if verdict.rank not in _UNLABELLED and not vocabulary.bare(re.sub(r"\W", " ", stated)):
+        return text
+    before = text[: verdict.start]
+    return f"{before[:-200]}{_OPENERS.sub('', before[-200:])} {_CLOSERS.sub('', text[verdict.end :])}".strip()
+
+
+def _require_the_last_word(passes: list[Statement], text: str) -> None:
+    before, after = text[: passes[0].start], text[passes[0].end :]
+    if len(passes) > 1 or re.sub(r"[\s*.!。]", "", after) != _closers_of(before):
+        raise InvalidInput("It passes, and then goes on or breaks off. Without a label, a pass must come last.")
+    if has_a_stray_fail(before) or sets_a_condition(before) or disowns(_OPENERS.sub("", before[-200:])):
+        raise InvalidInput("Its pass follows a fail or a condition, or is a quotation.")
 
 
 def _is_of_a_criterion(statement: Statement, text: str) -> bool:
