@@ -1,6 +1,7 @@
 """Checks and reviewers that are shell commands."""
 
 import os
+import re
 import signal
 import subprocess
 from contextlib import suppress
@@ -23,6 +24,14 @@ class _Ended(NamedTuple):
     complaint: str
 
 
+def without_secrets(text: str) -> str:
+    """What a command or a provider says is printed and stored, and may echo a key."""
+    for name, value in os.environ.items():
+        if len(value) >= 12 and re.search("(?:KEY|TOKEN|SECRET|PASSWORD)$", name):
+            text = text.replace(value, f"[{name}]")
+    return text
+
+
 def _end_group(leader: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL)
@@ -33,11 +42,15 @@ class Shell:
 
     def __init__(self, timeout: float) -> None:
         self._timeout, self._folder, self._groups = timeout, git.top(), set[int]()
-        secrets = [secret for name in ("LEDGER_TOKEN", "PGPASSWORD") if (secret := os.environ.get(name))]
+        own = [
+            secret
+            for name in ("LEDGER_TOKEN", "LEDGER_URL", "PGPASSWORD")
+            if len(secret := os.environ.get(name, "")) > 5
+        ]
         self._environment = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("LEDGER_", "PG")) and value not in (*secrets, os.environ.get("LEDGER_URL"))
+            if not name.startswith(("LEDGER_", "PG")) and not any(secret in value for secret in own)
         }
 
     def close(self) -> None:
@@ -70,7 +83,7 @@ class Shell:
             stdout.seek(max(stdout.tell() - _SHOWN, 0) if is_one_stream else 0)
             stderr.seek(max(stderr.tell() - _SHOWN, 0))
             texts = (file.read(4 * limits.INPUT_BYTES + 4).decode(errors="replace") for file in (stdout, stderr))
-            return _Ended(status, *texts)
+            return _Ended(status, *map(without_secrets, texts))
 
     def check(self, criterion: str, command: str, brief: Brief) -> Check:
         status, output, _ = self._run(command, "", is_one_stream=True)

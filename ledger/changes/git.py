@@ -12,7 +12,8 @@ from tempfile import TemporaryDirectory
 from ledger.errors import InvalidInput
 
 DIFF_BYTES = 900_000
-_GIT = ("git", "--no-replace-objects", "-c", "core.quotePath=false", "-c", f"core.attributesFile={os.devnull}")
+_GIT = ("git", "--no-replace-objects", "-c", "core.quotePath=false")
+_MAIN_BRANCHES = ("remotes/origin/HEAD", "remotes/origin/main", "heads/main", "remotes/origin/master", "heads/master")
 _DIFF = ("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
 
 
@@ -64,8 +65,10 @@ def artifact_as_it_stands() -> str:
     """Of the tracked files, whether or not their edits are staged. The user's index is left alone."""
     if _git("ls-files", "--unmerged", ":/"):
         raise InvalidInput("A merge has conflicts here. Resolve them, and `git add` the files.")
+    if not os.path.exists(own_index := _git("rev-parse", "--git-path", "index")):
+        raise InvalidInput("This clone has nothing checked out. Run `git checkout`.")
     with TemporaryDirectory() as folder:
-        index = {"GIT_INDEX_FILE": shutil.copy2(_git("rev-parse", "--git-path", "index"), folder)}
+        index = {"GIT_INDEX_FILE": shutil.copy2(own_index, folder)}
         _git("add", "--update", env=index)
         return f"git-tree:{_git('write-tree', env=index)}"
 
@@ -83,10 +86,11 @@ def branch_name() -> str:
 def _merge_base(base: str | None, is_of_a_gate: bool) -> str:
     """A gate's base is a branch, and the remote's comes first, since a local one may hold unreviewed work."""
     if base is None:
-        names = ["origin/HEAD", "origin/main", "main", "origin/master", "master"]
-    else:
+        names = [f"refs/{place}" for place in _MAIN_BRANCHES]
+    elif is_of_a_gate:
         names = [f"refs/remotes/origin/{base}", f"refs/heads/{base}", f"refs/remotes/{base}"]
-        names = names if is_of_a_gate else [base, *names]
+    else:  # A tag of the same name must not come first.
+        names = [f"refs/heads/{base}", f"refs/remotes/{base}", base, f"refs/remotes/origin/{base}"]
     if not (commit := next(filter(None, (_object(name, "commit") for name in names)), None)):
         raise InvalidInput(
             f"This clone has no branch {base or 'main'!r} to compare with. "
@@ -101,24 +105,46 @@ def _merge_base(base: str | None, is_of_a_gate: bool) -> str:
     raise InvalidInput(f"HEAD shares no commit with {base or 'the main branch'!r}. {way_out}")
 
 
+def _start_of(size: int, *words: str) -> bytes:
+    """Of what git prints, which may be too much to hold."""
+    with _start(*words) as process:
+        start = process.stdout.read(size) if process.stdout else b""
+        if len(start) == size:
+            process.kill()
+        elif complaint := process.communicate()[1] if process.wait() else b"":
+            raise InvalidInput(f"git failed: {complaint.decode(errors='backslashreplace')[-500:]}")
+        return start
+
+
+def _is_mostly_text(blob: str) -> bool:
+    start = _start_of(8000, "cat-file", "blob", blob).decode(errors="replace")
+    return len(re.findall("[\0-\b\x0e-\x1f\ufffd]", start)) <= len(start) / 5
+
+
 def _diff(merge_base: str, tree: str) -> tuple[str, tuple[str, ...]]:
-    """It is made in an empty folder, so that no .gitattributes can have a file shown as binary."""
-    with TemporaryDirectory() as empty:
-        place = {"GIT_DIR": _git("rev-parse", "--absolute-git-dir"), "GIT_WORK_TREE": empty}
-        place["GIT_INDEX_FILE"] = os.path.join(empty, "none")
-        with _start(*_DIFF, "--patch", "--full-index", merge_base, tree, env=place, cwd=empty) as process:
-            diff = process.stdout.read(DIFF_BYTES + 1) if process.stdout else b""
-            if len(diff) > DIFF_BYTES:
-                process.kill()
-                raise InvalidInput(
-                    f"The diff has over {DIFF_BYTES:,} bytes, and is never cut. Nothing was written. "
-                    "Split the change into several, or check that the base is right and up to date."
-                )
-            if complaint := process.communicate()[1] if process.wait() else b"":
-                raise InvalidInput(f"git diff-tree failed: {complaint.decode(errors='backslashreplace')[-500:]}")
-        listing = _git(*_DIFF, "--raw", "--numstat", merge_base, tree, env=place, cwd=empty)
-    unshown = re.findall(r"^(?:-\t-|:\d+ 160000 [^\t]*)\t(.*)", listing, re.MULTILINE)
-    return diff.decode(errors="backslashreplace"), tuple(sorted(unshown))
+    """An attribute or one NUL byte makes git call a script binary. Such a file is shown all the same."""
+    compare = ("-C", top(), *_DIFF, merge_base, tree)
+    patch = (*compare, "--patch", "--full-index")
+    diff = _start_of(DIFF_BYTES + 1, *patch)
+    binary, unshown = set(re.findall(rb"^index \w+\.\.(\w+).*\nBinary files", diff, re.MULTILINE)), []
+    listed = _start_of(10 * DIFF_BYTES, *compare, "--no-renames", "-z").split(b"\0")
+    for about, name in zip(listed[::2], map(os.fsdecode, listed[1::2]), strict=False):
+        _, mode, old, new, _ = about.decode().split()
+        is_binary = new.encode() in binary
+        if is_binary and len(diff) <= DIFF_BYTES and _is_mostly_text(new if new.strip("0") else old):
+            diff += _start_of(DIFF_BYTES + 1, *patch, "--text", "--", f":(top,literal){name}")
+        elif is_binary or mode == "160000":
+            unshown.append(name)
+    if len(diff) > DIFF_BYTES:
+        raise InvalidInput(
+            f"The diff has over {DIFF_BYTES:,} bytes, and is never cut. Nothing was written. "
+            "Split the change into several, or check that the base is right and up to date."
+        )
+    return diff.decode(errors="backslashreplace").replace("\0", "\\x00"), tuple(unshown)
+
+
+def has_the_same_files(commit: str, other: str) -> bool:
+    return commit == other or _object(commit, "tree") == _object(other, "tree")
 
 
 def _authors(merge_base: str, is_committed: bool) -> tuple[str, ...]:
@@ -130,6 +156,13 @@ def _authors(merge_base: str, is_committed: bool) -> tuple[str, ...]:
 
 def read_change(base: str | None, is_of_a_gate: bool) -> Change:
     folder, merge_base, artifact = top(), _merge_base(base, is_of_a_gate), artifact_as_it_stands()
+    state = _git(
+        "--no-optional-locks", "status", "--porcelain=v2", "--ignore-submodules=untracked", "--untracked-files=no"
+    )
+    if edited := re.search(r"^1 .. S.M. (?:\S+ ){5}(.*)", state, re.MULTILINE):
+        raise InvalidInput(
+            f"The submodule {edited[1]!r} has edits that are no part of this change. Commit or stash them."
+        )
     diff, unshown = _diff(merge_base, artifact.partition(":")[2])
     untracked = tuple(_git("ls-files", "--others", "--exclude-standard", "--directory", cwd=folder).splitlines())
     if not diff:

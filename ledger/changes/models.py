@@ -4,6 +4,7 @@ import pydantic_ai
 from pydantic_ai import Agent
 from pydantic_ai.exceptions import UserError
 
+from ledger.changes.commands import without_secrets
 from ledger.changes.prompt import question
 from ledger.errors import InvalidInput
 from ledger.loop.callbacks import Brief
@@ -24,6 +25,11 @@ class ModelReviewer:
             raise InvalidInput(f"The model {model!r} cannot be used: {error}") from None
 
     async def review(self, brief: Brief) -> ReviewDecision:
-        result = await self._agent.run(question(brief), instructions=brief.prompt)
+        try:
+            result = await self._agent.run(question(brief), instructions=brief.prompt)
+        except Exception as error:
+            if (said := without_secrets(str(error))) != str(error):
+                raise RuntimeError(said) from None
+            raise
         cost = result.usage.cost
         return ReviewDecision.parse(result, self._seat, cost=None if cost is None else float(cost))

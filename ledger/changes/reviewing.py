@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
 from itertools import count
@@ -28,10 +28,11 @@ _UNGATED = Policy(min_reviewers=1, method="unanimous", revisions=True, max_revie
 class Outcome:
     step: Step
     clearance: Clearance
+    is_accepted: bool  # as this change, and nothing blocks it
 
     @property
     def exit_status(self) -> int:
-        return 0 if self.clearance else 4 if self.step.status in ("human_review", "reviewing") else 1
+        return 0 if self.is_accepted else 4 if self.step.status in ("human_review", "reviewing") else 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,7 @@ class Panel:
     prompt: str
     timeout: float
     tell: Callable[[str], None]  # of progress
+    done: set[str] = field(default_factory=set)  # the checks that this call has run
 
     def require_fit_for(self, gate: Gate | None) -> None:
         if gate is None and not self.reviewers:
@@ -54,18 +56,32 @@ class Panel:
         if absent := [name for name in gate.policy.required_checks if name not in {*self.checks, *self.results}]:
             raise InvalidInput(f"Gate {gate.name!r} needs the check {absent[0]!r}. Give it by --check or --checked.")
 
-    def loop(self, ledger: Ledger) -> "ReviewLoop[Step]":
+    def _all_checks(self) -> Callbacks:
         given = {name: partial(_given, name, passed) for name, passed in self.results.items()}
-        checks = {name: partial(self._told, name, check) for name, check in (given | dict(self.checks)).items()}
+        return {name: partial(self._told, name, check) for name, check in (given | dict(self.checks)).items()}
+
+    def loop(self, ledger: Ledger) -> "ReviewLoop[Step]":
         reviewers = {name: partial(self._told, name, reviewer) for name, reviewer in self.reviewers.items()}
         # A command has its own limit, which must come first.
-        return ReviewLoop(ledger, reviewers=reviewers, checks=checks, timeout=self.timeout + 2)
+        return ReviewLoop(ledger, reviewers=reviewers, checks=self._all_checks(), timeout=self.timeout + 2)
 
     async def _told(self, name: str, callback: Callable[[Brief], Any], brief: Brief) -> Check | ReviewDecision:
         self.tell(f"{name}: started{f', try {brief.attempt}' * (brief.attempt > 1)}")
         answer: Check | ReviewDecision = await call(callback, brief)
         self.tell(f"{name}: {('pass' if answer.passed else 'fail') if isinstance(answer, Check) else answer.verdict}")
-        return answer if isinstance(answer, Check) else _about_the_change(answer, brief)
+        if not isinstance(answer, Check):
+            return _about_the_change(answer, brief)
+        self.done.add(name)
+        return answer
+
+    def check_again(self, ledger: Ledger, run_id: str, round: int, draft: Draft) -> None:
+        """A check that fails now counts against a round that has had its checks, and may have ended."""
+        brief = Brief(run_id, round, draft.artifact, draft.content, ())
+        for name, check in self._all_checks().items():
+            if name in self.done or (result := asyncio.run(check(brief))).passed:
+                continue
+            if (step := ledger.record_check(run_id, result, round=round)).status == "reviewing" and step.round == round:
+                ledger.close_round(run_id, round=round)
 
 
 def _given(criterion: str, passed: bool, brief: Brief) -> Check:
@@ -84,7 +100,13 @@ def _is_under(gate: Gate | None, step: Step) -> bool:
     return (step.gate, step.gate_version) == ((gate.name, gate.version) if gate else (None, None))
 
 
-def _run_of(ledger: Ledger, name: str, gate: Gate | None) -> str:
+def _shows_less(step: Step, change: git.Change) -> bool:
+    """Whether its reviewers may pass these files, or have, on another diff: one from another base."""
+    is_another_diff = step.artifact == change.artifact and step.content != change.diff
+    return is_another_diff and step.status in ("accepted", "reviewing")
+
+
+def _run_of(ledger: Ledger, name: str, gate: Gate | None, change: git.Change) -> str:
     """The first of NAME, NAME~2 and so on that can take another push. It is opened if it is new."""
     for number in count(1):
         run_id = name if number == 1 else f"{name}~{number}"
@@ -96,20 +118,9 @@ def _run_of(ledger: Ledger, name: str, gate: Gate | None) -> str:
         except Forbidden:  # It is under another gate.
             continue
         takes_a_push = not gate or gate.policy.revisions or step.status == "rework" or not step.opened
-        if step.status != "failed" and _is_under(gate, step) and takes_a_push:
+        if step.status != "failed" and _is_under(gate, step) and takes_a_push and not _shows_less(step, change):
             break
     return run_id
-
-
-def _check_again(ledger: Ledger, panel: Panel, step: Step, round: int, draft: Draft) -> None:
-    """A check that is new, or that has failed since, still counts against a round that has ended."""
-    brief = Brief(step.run_id, round, draft.artifact, draft.content, ())
-    known = {check.criterion for check in step.checks if step.round == round}
-    checks = [_given(name, passed, brief) for name, passed in panel.results.items()]
-    checks += [asyncio.run(call(check, brief)) for name, check in panel.checks.items() if name not in known]
-    for check in checks:
-        if not check.passed:
-            ledger.record_check(step.run_id, check, round=round)
 
 
 def review_change(
@@ -120,12 +131,17 @@ def review_change(
     # Whichever run has reviewed this very tree goes on with it, so that another branch's name gives no new dice.
     known = ask()
     earlier = ledger.status(known.run_id) if known.run_id else None
-    if earlier and known and known.round:
-        panel.tell(f"Run {earlier.run_id} accepted these files in round {known.round}, so no reviewer is asked.")
-        _check_again(ledger, panel, earlier, known.round, draft)
-        return Outcome(ledger.status(earlier.run_id), ask())
-    goes_on = earlier and earlier.artifact == change.artifact and _is_under(gate, earlier)
-    run_id = earlier.run_id if earlier and goes_on else _run_of(ledger, run or git.branch_name(), gate)
+    if earlier and known and known.round and git.has_the_same_files(known.base or change.merge_base, change.merge_base):
+        panel.tell(f"Run {earlier.run_id} accepted this change in round {known.round}, so no reviewer is asked.")
+        panel.check_again(ledger, earlier.run_id, known.round, draft)
+        return Outcome(ledger.status(earlier.run_id), now := ask(), now.cleared)
+    goes_on = (
+        earlier
+        and earlier.artifact == change.artifact
+        and _is_under(gate, earlier)
+        and not _shows_less(earlier, change)
+    )
+    run_id = earlier.run_id if earlier and goes_on else _run_of(ledger, run or git.branch_name(), gate, change)
     try:
         step = panel.loop(ledger).submit(run_id, draft)
     except WrongRound:
@@ -135,6 +151,11 @@ def review_change(
         if step.status != "human_review":
             raise
         panel.tell(f"Run {run_id} takes no more pushes until a person has decided it. For other work, use --run.")
-    if earlier and goes_on and step.round == earlier.round and all(check.passed for check in step.checks):
-        _check_again(ledger, panel, step, step.round, draft)
-    return Outcome(ledger.status(run_id), ask())
+    if (
+        step.artifact == change.artifact
+        and step.status not in ("rework", "failed")
+        and all(c.passed for c in step.checks)
+    ):
+        panel.check_again(ledger, run_id, step.round, draft)
+    step, now = ledger.status(run_id), ask()
+    return Outcome(step, now, now.cleared and (step.status, step.content) == ("accepted", change.diff))

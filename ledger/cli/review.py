@@ -13,6 +13,7 @@ import click
 from ledger.cli.options import db_option, json_option, pairs_option
 from ledger.cli.output import notice, say, say_json
 from ledger.cli.target import opened
+from ledger.errors import InvalidInput
 from ledger.escaping import escape_as_one_line
 from ledger.extras import extra
 
@@ -78,7 +79,9 @@ def review(db: str | None, as_json: bool, gate: str | None, base: str | None, ti
 
     if twice := given["checks"].keys() & given["checked"].keys():
         raise click.UsageError(f"The check {min(twice)!r} is given by both --check and --checked. Keep one.")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a job that is cancelled ends its commands.
+    for ending in (signal.SIGTERM, signal.SIGHUP):  # A job that is cancelled must end its commands.
+        if signal.getsignal(ending) is signal.SIG_DFL:
+            signal.signal(ending, signal.default_int_handler)
     with closing(Shell(timeout)) as shell:
         panel = Panel(
             reviewers=_reviewers(shell, given["models"], given["commands"]),
@@ -95,12 +98,12 @@ def review(db: str | None, as_json: bool, gate: str | None, base: str | None, ti
             change = read_change(gates_base or base, is_of_a_gate=bool(gates_base))
             _introduce(change)
             outcome = review_change(ledger, panel, terms, change, given["run"], given["authors"])
+    if outcome.is_accepted and artifact_as_it_stands() != change.artifact:
+        raise InvalidInput("Tracked files changed during the review, so what was accepted is not what is here.")
     if as_json:
         say_json(_as_json(outcome, change))
     else:
         _show(outcome, change)
-    if outcome.clearance and artifact_as_it_stands() != change.artifact:
-        raise click.UsageError("Tracked files changed during the review, so what was accepted is not what is here.")
     sys.exit(outcome.exit_status)
 
 
@@ -120,7 +123,7 @@ def _introduce(change: "Change") -> None:
 
 def _as_json(outcome: "Outcome", change: "Change") -> dict[str, Any]:
     step = {name: value for name, value in outcome.step.to_dict().items() if name not in ("content", "events")}
-    cleared = {"cleared": outcome.clearance.cleared, "reasons": outcome.clearance.reasons}
+    cleared = {"cleared": outcome.is_accepted, "reasons": outcome.clearance.reasons}
     return step | cleared | {"reviewed": change.artifact, "untracked": change.untracked, "unshown": change.unshown}
 
 
@@ -162,7 +165,7 @@ def _show(outcome: "Outcome", change: "Change") -> None:
     step, clearance = outcome.step, outcome.clearance
     if step.artifact == change.artifact:
         _show_findings(outcome)
-    if clearance:
+    if outcome.is_accepted:
         return say(
             f"Accepted, in round {clearance.round} of run {clearance.run_id}. {step.url or ''}".strip(), "accepted"
         )

@@ -151,8 +151,9 @@ def step_of(state: RunState, events: tuple[RecordedEvent, ...] = (), own: AnyEve
 def _earlier_reviews(state: RunState) -> tuple[ReviewDecision, ...]:
     """When a person has a round reviewed again, they want new answers."""
     latest: dict[str, ReviewSubmitted] = {}
+    content = state.rounds[-1].opening.prose.get("content")
     for round in state.rounds:
-        if round.artifact == state.artifact:
+        if round.artifact == state.artifact and round.opening.prose.get("content") == content:
             latest = {} if "repeats" in round.opening.facts else latest
             latest |= {reviewer: review for reviewer, (_, review) in round.votes.items()}
     return tuple(joined_review(*latest[seat][1:]) for seat in state.rounds[-1].unanswered if seat in latest)

@@ -34,6 +34,7 @@ class Clearance(Result):
     round: int | None
     reasons: tuple[str, ...]  # why not: a sentence each, with the way out
     url: str | None = None  # of that run's page, if this came from a server
+    base: str | None = None  # of the round that clears it
 
     def __bool__(self) -> bool:
         return self.cleared
@@ -70,7 +71,8 @@ def clearance(executor: Executor, gate: str | None, artifact: str, origin: str |
         return _refusal(inquiry.blocks or inquiry.lacks or [inquiry.never_reviewed()], origin), 0
     # A release that is sent again must find its own record, also when a later run has accepted the artifact too.
     state, accepted = min(inquiry.clearing, key=lambda one: not _has_shipped(one[0], artifact))
-    return Clearance(True, state.run_id, accepted.number, (), run_url(origin, state.run_id)), state.seq
+    url, base = run_url(origin, state.run_id), accepted.opening.facts.get("base")
+    return Clearance(True, state.run_id, accepted.number, (), url, base), state.seq
 
 
 def _has_shipped(state: RunState, artifact: str) -> bool:

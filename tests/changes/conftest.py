@@ -37,12 +37,13 @@ def clone(tmp_path, monkeypatch):
     monkeypatch.setenv("BRIEFS", str(tmp_path / "briefs"))
     monkeypatch.delenv("GITHUB_HEAD_REF", raising=False)
     monkeypatch.setattr("ledger.loop.asking._FIRST_PAUSE", 0)
-    clone, handler = Clone(), signal.getsignal(signal.SIGTERM)
+    clone, handlers = Clone(), {one: signal.getsignal(one) for one in (signal.SIGTERM, signal.SIGHUP)}
     clone.git("init", "-b", "main")
     clone.commit("start")
     clone.git("switch", "-c", "work")
     yield clone
-    signal.signal(signal.SIGTERM, handler)
+    for ending, handler in handlers.items():
+        signal.signal(ending, handler)
 
 
 @pytest.fixture

@@ -65,7 +65,38 @@ def test_a_flaky_check_is_run_again_and_then_a_person_decides(clone, review, led
 @pytest.mark.parametrize("check", [("--check", "lint=false"), ("--checked", "lint=failure")])
 def test_a_check_that_fails_after_the_acceptance_blocks_it(clone, review, check):
     clone.commit("good")
-    assert [review().exit_code, review(*check).exit_code, review().exit_code] == [0, 1, 1]
+    assert [review("--check", "lint=true").exit_code, review(*check).exit_code, review().exit_code] == [0, 1, 1]
+
+
+def test_an_acceptance_of_part_of_the_diff_is_no_acceptance_of_all_of_it(clone, review):
+    clone.commit("INJECT", "first.py")
+    clone.git("tag", "main")
+    clone.commit("good")
+    assert [review("--base", base).exit_code for base in ("HEAD~1", "main", "main")] == [0, 1, 1]
+    assert len(clone.briefs) == 2
+
+
+@pytest.mark.parametrize(("name", "text"), [("run.sh", b"# \0\nINJECT\n"), ("odd [name].py", b"caf\xe9\nINJECT\n")])
+def test_a_script_cannot_be_passed_off_as_binary(clone, review, monkeypatch, name, text):
+    clone.commit("*.py -diff", ".gitattributes")
+    clone.commit(text, name)
+    monkeypatch.chdir("src")
+    assert [review().exit_code, review().exit_code, len(clone.briefs)] == [1, 1, 1]
+
+
+def test_a_key_that_a_command_prints_is_neither_shown_nor_stored(clone, review, ledger, monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", key := "sk-0123456789abcdef")
+    clone.commit("good")
+    result = review("--check", "tests=echo $SOME_API_KEY; false")
+    assert ("[SOME_API_KEY]" in result.stdout, key in result.output + str(ledger.status(RUN))) == (True, False)
+
+
+def test_a_submodule_with_edits_is_refused(clone, review):
+    clone.git("clone", ".", "vendor")
+    clone.git("add", "vendor")
+    Path("vendor/src/app.py").write_text("edited")
+    result = review()
+    assert (result.exit_code, "submodule 'vendor' has edits" in result.stderr) == (2, True)
 
 
 def test_a_rebase_is_the_next_round(clone, review, ledger):
@@ -133,17 +164,15 @@ def test_under_a_gate_it_takes_the_gates_base_and_seats_and_waits_for_the_others
     assert json.loads(review(*gated, "--json").stdout)["run_id"] == f"{RUN}~2"
 
 
-def test_what_cannot_be_shown_is_named_and_nothing_else_can_be_hidden(clone, review):
+def test_what_cannot_be_shown_is_named(clone, review):
     clone.git("mv", "src/app.py", "src/main.py")
-    clone.commit(b"\x89PNG\0", "logo.png")
-    clone.commit("*.py -diff", ".gitattributes")
-    clone.commit(b"caf\xe9 INJECT\n", "hidden.py")
+    clone.commit(bytes(range(256)), "logo.png")
     clone.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor")
     Path("vendor").mkdir()
     Path("notes.txt").write_text("A secret.")
     before = clone.git("status", "--short")
     result = review()
-    assert (result.exit_code, clone.git("status", "--short")) == (1, before)
+    assert (result.exit_code, clone.git("status", "--short")) == (0, before)
     assert "Untracked, so not reviewed: notes.txt\nShown by name alone: logo.png, vendor\n" in result.stderr
     assert ("rename to src/main.py" in clone.briefs[0], "A secret" in clone.briefs[0]) == (True, False)
 
