@@ -117,7 +117,7 @@ def _run_of(ledger: Ledger, name: str, gate: Gate | None, change: git.Change) ->
             break
         except Forbidden:  # It is under another gate.
             continue
-        takes_a_push = not gate or gate.policy.revisions or step.status == "rework" or not step.opened
+        takes_a_push = step.takes_revisions or step.status == "rework" or step.artifact in (None, change.artifact)
         if step.status != "failed" and _is_under(gate, step) and takes_a_push and not _shows_less(step, change):
             break
     return run_id
