@@ -18,7 +18,7 @@ class ModelReviewer:
     def __init__(self, seat: str, model: str) -> None:
         self._seat = seat
         if ":" not in model:
-            raise InvalidInput(f"The model {model!r} should be PROVIDER:NAME, as in anthropic:claude-sonnet-4-5.")
+            raise InvalidInput(f"The model {model!r} should be PROVIDER:NAME, as in anthropic:claude-sonnet-5-6.")
         try:
             self._agent = Agent(model, output_type=ReviewAnswer)
         except (UserError, ValueError, ImportError) as error:

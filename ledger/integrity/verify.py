@@ -6,7 +6,7 @@ from datetime import datetime
 
 import orjson
 
-from ledger.errors import InvalidInput, UnreadableRecord
+from ledger.errors import UnreadableRecord
 from ledger.files import FilePath
 from ledger.integrity.checkpoint import check_heads, check_origin, origin_of, read_checkpoint
 from ledger.integrity.difference import Difference
@@ -74,7 +74,7 @@ def _not_of_their_gate(session: Session) -> Iterator[Difference]:
     for gate, version, policy, run_ids in claims:
         try:
             is_true = gives(versions_of(read_stream(session, stream_of(gate))), version, Policy(**orjson.loads(policy)))
-        except (InvalidInput, UnreadableRecord, TypeError):
+        except (ValueError, UnreadableRecord, TypeError):
             is_true = False
         for run_id in () if is_true else run_ids:
             yield Difference(run_id, 1, "gate", f"its policy is not that of version {version} of gate {gate!r}")

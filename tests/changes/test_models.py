@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-MODELS = ("--model", "openai:gpt-5", "--model", "claude=anthropic:claude-sonnet-4-5")
+MODELS = ("--model", "openai:gpt-6.1-sol", "--model", "claude=anthropic:claude-sonnet-5-6")
 
 
 def reply(path, request, answer):
@@ -74,7 +74,7 @@ def provider(monkeypatch):
 
 
 def test_two_providers_review_a_change_through_a_rate_limit(provider, clone, cli, ledger):
-    provider.failures["gpt-5"] = iter([429] * 4)
+    provider.failures["gpt-6.1-sol"] = iter([429] * 4)
     clone.commit("INJECT")
     result = cli("review", *MODELS)
     assert (result.exit_code, "2,200 tokens" in result.stdout, "used $0.00" in result.stdout) == (1, True, True), (
@@ -82,22 +82,22 @@ def test_two_providers_review_a_change_through_a_rate_limit(provider, clone, cli
     )
     step = ledger.status("shop@work")
     assert {one.reviewer_agent_id: one.model for one in step.reviews} == {
-        "openai:gpt-5": "gpt-5",
-        "claude": "claude-sonnet-4-5",
+        "openai:gpt-6.1-sol": "gpt-6.1-sol",
+        "claude": "claude-sonnet-5-6",
     }
-    assert (step.status, step.retried) == ("rework", ("openai:gpt-5",))
+    assert (step.status, step.retried) == ("rework", ("openai:gpt-6.1-sol",))
 
 
 def test_after_an_outage_only_the_missing_model_is_asked(provider, clone, cli):
-    provider.failures["claude-sonnet-4-5"] = [529]
+    provider.failures["claude-sonnet-5-6"] = [529]
     clone.commit("good")
     assert cli("review", *MODELS).exit_code == 4
     provider.failures.clear()
-    assert (cli("review", *MODELS).exit_code, provider.asked.count("gpt-5")) == (0, 1)
+    assert (cli("review", *MODELS).exit_code, provider.asked.count("gpt-6.1-sol")) == (0, 1)
 
 
 @pytest.mark.parametrize(
-    ("model", "said"), [("gpt-5", "PROVIDER:NAME"), ("nobody:x", "nobody"), ("openai:gpt-5", "API_KEY")]
+    ("model", "said"), [("gpt-6.1-sol", "PROVIDER:NAME"), ("nobody:x", "nobody"), ("openai:gpt-6.1-sol", "API_KEY")]
 )
 def test_a_model_that_cannot_be_used_is_refused_at_once(clone, cli, monkeypatch, model, said):
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
