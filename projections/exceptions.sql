@@ -13,9 +13,11 @@ CREATE INDEX IF NOT EXISTS exceptions_that_follow ON ledger_private.exceptions (
 
 CREATE OR REPLACE VIEW ledger_private.exceptions_source AS
 SELECT change.run_id, change.seq, fact ->> 'id' AS id, change.type = 'exception.raised' AS is_raised,
-       change.type = 'exception.withdrawn' OR fact ? 'restated' AS follows, fact ->> 'kind' AS kind,
+       change.type = 'exception.withdrawn' OR fact ? 'restated' AS follows,
+       coalesce(fact ->> 'kind', 'damaged') AS kind,  -- Only a forged one lacks that, or its detail.
        (fact -> 'round')::integer AS round, (fact -> 'accepted_round')::integer AS accepted_round,
-       (fact -> 'cause')::integer AS cause, fact ->> 'detail' AS detail, (fact -> 'blocks')::boolean AS blocks,
+       (fact -> 'cause')::integer AS cause, coalesce(fact ->> 'detail', '') AS detail,
+       (fact -> 'blocks')::boolean AS blocks,
        fact ->> 'listed_until' AS listed_until, arose.recorded_at,
        coalesce(ledger_private.moment(arose.facts ->> 'occurred_at'), arose.recorded_at) AS occurred_at
 FROM (

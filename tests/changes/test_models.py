@@ -10,29 +10,24 @@ MODELS = ("--model", "openai:gpt-6.1-sol", "--model", "claude=anthropic:claude-s
 
 
 def reply(path, request, answer):
-    usage, name = {"input_tokens": 1000, "output_tokens": 100}, request["tools"][0]["name"]
+    """Claude gives structured output as text, and GPT as a call."""
     if "messages" in path:
-        call = {"type": "tool_use", "id": "1", "name": name, "input": answer}
-        said = {"type": "message", "role": "assistant", "content": [call], "stop_reason": "tool_use"}
+        content = [{"type": "text", "text": json.dumps(answer)}]
+        said = {"type": "message", "role": "assistant", "content": content, "stop_reason": "end_turn"}
     else:
-        call = {"type": "function_call", "id": "1", "call_id": "1", "name": name, "arguments": json.dumps(answer)}
-        said = {"object": "response", "created_at": 1, "status": "completed", "output": [call]}
-    return said | {"id": "1", "model": request["model"], "usage": usage}
+        call = {"type": "function_call", "id": "1", "call_id": "1", "name": request["tools"][0]["name"]}
+        said = {"object": "response", "created_at": 1, "output": [call | {"arguments": json.dumps(answer)}]}
+    return said | {"id": "1", "model": request["model"], "usage": {"input_tokens": 1000, "output_tokens": 100}}
 
 
 def streamed(message):
     """As Anthropic sends one."""
-    [call] = message["content"]
     events = [
         {"type": "message_start", "message": message | {"content": [], "stop_reason": None}},
-        {"type": "content_block_start", "index": 0, "content_block": call | {"input": {}}},
-        {
-            "type": "content_block_delta",
-            "index": 0,
-            "delta": {"type": "input_json_delta", "partial_json": json.dumps(call["input"])},
-        },
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+        {"type": "content_block_delta", "index": 0, "delta": message["content"][0] | {"type": "text_delta"}},
         {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": message["usage"]},
+        {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": message["usage"]},
         {"type": "message_stop"},
     ]
     return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
