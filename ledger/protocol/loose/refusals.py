@@ -12,19 +12,23 @@ refuses = re.compile(
     r"|(?:merge|ship|deploy)(?=\W*$|[.!,*]| (?:this|it|until|yet|as|before|without)\b))"
     r"|\bnot (?:yet )?(?:ready|safe) (?:to|for) (?:be )?(?:merg|ship|deploy|prod|releas|implement)"
     r"|(?:^|[.!] )[*# ]{0,6}(?:changes (?:requested|required)|request(?:ing)? changes|not approved)\**[.!]"
+    r"|\bverdict to \W{0,2}(?:fail|reject)|\bthis (?:\w+ )?(?:needs|requires) (?:changes|rework)\b"
+    r"|^\W{0,4}status\W{1,6}(?:rejected|changes requested|needs revision)"
     r"|(?:不能|无法|不会|不予|不应|不建议|不要|请勿|拒绝)[^，。\n]{0,6}(?:通过|批准|同意|合并|评审|审查|审核)"
     r"|(?:承認|マージ)(?:できません|不可|しないで)|blocking\W{1,5}true",
     re.IGNORECASE | re.MULTILINE,
 ).search
 sets_a_condition = re.compile(
-    r"(?:(?<!no )(?<!nothing )\b(?:(?:must|needs? to|has to|have to) (?:be )?|please )(?:fix|address|resolv|correct)\w*"
+    r"(?:(?<!no )(?<!nothing )\b(?:(?:must|needs? to|has to|have to) (?:be )?|please |^)"
+    r"(?:fix|address|resolv|correct)\w*"
     r"[^.\n]{0,60} (?:first|(?:before|prior to) (?:\w+ ){0,3}(?:merg|ship|deploy|releas|approv))"
-    r"|^\W{0,6}(?:approval |merge )?conditions(?: (?:for|of) \w+)?\W{0,3}$(?=\n{1,3}(?:\d+\. |[-*] (?!\[x))))"
+    r"|^\W{0,6}(?:(?:approval |merge )?conditions(?: (?:for|of) \w+)?|blocking issues|blockers)"
+    r"\W{0,3}$(?=\n{1,3}(?:\d+\. |[-*] (?!\[x))))"
     r"(?![^\n]{0,20}\n\W{0,20}(?:none|no |n/a))"
     r"|\b(?:approv(?:e|ed|al)|accept|ready (?:to|for) merge)(?: is)? (?:\w+ )?(?:only )?"
     r"(?:if|once|after|when|pending|provided|subject to|conditional|contingent)\b"
     r"|\b(?:I|we)(?: would|['’]d)(?: \w+)? (?:answer|say|give|return|respond|reply|output|approve|pass|accept|vote)\b"
-    r"|\b(?:verdict|answer) would\b|我(?:才|就|本来)?会(?:回答|给出)",
+    r"|^(?:provided|on condition) that\b|\b(?:verdict|answer) would\b|我(?:才|就|本来)?会(?:回答|给出)",
     re.IGNORECASE | re.MULTILINE,
 ).search
 has_a_doubt = re.compile(

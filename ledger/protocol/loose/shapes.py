@@ -15,7 +15,8 @@ from ledger.protocol.loose.verdicts import Vocabulary, Vote
 _asks, _may_ask = re.compile(STRONG).fullmatch, re.compile(WEAK.replace(" ", "")).fullmatch
 _wraps = re.compile("review|result|answer|response|evaluation|properties|parameters").search
 _SHAPES = re.compile(
-    r"(?<!`)(?<!\w )[<\[](?P<aside>think|thinking|thought|(?<=<)(?:example|quote|blockquote))(?: [^<>\n]{0,80})?[>\]]"
+    r"(?<!`)(?<!\w )[<\[](?P<aside>think|thinking|thought|(?<=<)(?:example|quote|blockquote|tool_result))"
+    r"(?: [^<>\n]{0,80})?[>\]]"
     r"|(?P<channel><\|channel\|>analysis)|(?P<comment>^<!--)"
     r"""|(?P<object>\{(?=\s{0,99}(?:"[^"\n]{1,80}"|'[^'\n]{1,80}'|verdict|approved)\s{0,9}:))"""
     r"|<(?P<tag>\w{1,30})>\s{0,99}(?P<tagged>[^<>{\n]{1,40})\s{0,99}</(?P=tag)>",

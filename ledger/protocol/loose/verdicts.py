@@ -46,7 +46,7 @@ _is_a_condition = re.compile(
     r"|provisional\w*|after (?:\w+ing|the|you|\w+ (?:are|is|fix\w*)|fix\w*)|but|however|except"
     r"|(?<!no )(?:must|caveats?|reservations?)"
     r"|before (?:merg|ship|deploy|releas)\w*|with (?:\w+ )?(?:changes|fixes|revisions?))\b"
-    "|条件|但|需|前提|修[改复正][后後]|조건"
+    r"|^\W*(?:when|after|partial\w*|fix)\b|услови|条件|但|需|前提|修[改复正][后後]|조건"
 ).search
 
 
@@ -85,14 +85,14 @@ class Vocabulary:
         if re.search(r"[/|?？或]|\bor\b", first) and self._bare(rest.removeprefix("or ").partition(" ")[0]):
             return None  # "PASS or FAIL" is the question.
         if vote == "fail":  # Not "Fail-safe defaults", "Reject empty input" or "Changes required: none".
-            return vote if _goes_on_a_fail(rest) and not re.match(r"\W*(?:none|0)\W*(?:\.|$)", later) else None
+            return vote if _goes_on_a_fail(rest) and not re.match(r"\W*(?:none|0)\W*(?:[.,]|$)", later) else None
         if vote == "conditional":
             return vote
         is_taken_back = re.search(r"~~|^\W*[❌🚫]|(?<![\do] )\b(?:FAIL|REJECT|REVISE)", str(value)[:400])
         if (
             is_taken_back
             or "?" in first
-            or re.match(r"\W*(?:no|false|not)\W*$", later)
+            or re.match(r"\W*(?:(?:no|false|not(?: yet)?)\W*$|\d+\W+fail)", later)
             or (clause == "yes" and later.strip("*. "))
         ):
             return None
