@@ -121,9 +121,9 @@ def _is_mostly_text(blob: str) -> bool:
     return len(re.findall("[\0-\b\x0e-\x1f\ufffd]", start)) <= len(start) / 5
 
 
-def _diff(merge_base: str, tree: str) -> tuple[str, tuple[str, ...]]:
+def _diff(folder: str, merge_base: str, tree: str) -> tuple[str, tuple[str, ...]]:
     """An attribute or one NUL byte makes git call a script binary. Such a file is shown all the same."""
-    compare = ("-C", top(), *_DIFF, merge_base, tree)
+    compare = ("-C", folder, *_DIFF, merge_base, tree)
     patch = (*compare, "--patch", "--full-index")
     diff = _start_of(DIFF_BYTES + 1, *patch)
     binary, unshown = set(re.findall(rb"^index \w+\.\.(\w+).*\nBinary files", diff, re.MULTILINE)), []
@@ -163,7 +163,7 @@ def read_change(base: str | None, is_of_a_gate: bool) -> Change:
         raise InvalidInput(
             f"The submodule {edited[1]!r} has edits that are no part of this change. Commit or stash them."
         )
-    diff, unshown = _diff(merge_base, artifact.partition(":")[2])
+    diff, unshown = _diff(folder, merge_base, artifact.partition(":")[2])
     untracked = tuple(_git("ls-files", "--others", "--exclude-standard", "--directory", cwd=folder).splitlines())
     if not diff:
         new = f" To review a new file such as {untracked[0]!r}, `git add` it." if untracked else ""

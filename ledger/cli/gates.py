@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from ledger.changes.git import artifact_of
 from ledger.cli.options import db_option, json_option, policy_from
 from ledger.cli.output import notice, say, say_json
 from ledger.cli.target import opened, server_and_token
@@ -111,6 +110,8 @@ def check(
     Exit status: 0 cleared, 1 not cleared, 2 bad input, 3 it could not ask.
     """
     if revision is not None and artifact is None:
+        from ledger.changes.git import artifact_of
+
         artifact = artifact_of(revision)
     elif revision is not None or artifact is None:
         raise click.UsageError("Give either ARTIFACT or --git REV.")

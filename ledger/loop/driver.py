@@ -13,6 +13,7 @@ from ledger.protocol.fields import check_seconds, quoted
 from ledger.protocol.models.policy import Policy
 from ledger.protocol.models.reviews import Check
 from ledger.protocol.models.terms import Tasks
+from ledger.protocol.rules.opening import LACKED_ANSWERS
 from ledger.protocol.step import Step
 
 _FROM_OUTSIDE = (
@@ -29,7 +30,7 @@ def _may_be_held_again(step: Step) -> bool:
     """It has ended for want of answers, or on checks alone."""
     if step.status not in ("rework", "human_review") or any(map(objects_to_it, step.reviews)):
         return False
-    return step.reason in ("no_quorum", "panel_incomplete", "checks_missing") or not all(c.passed for c in step.checks)
+    return step.reason in LACKED_ANSWERS or not all(c.passed for c in step.checks)
 
 
 def _brief(step: Step) -> Brief:

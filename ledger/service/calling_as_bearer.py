@@ -11,10 +11,8 @@ from ledger.protocol.fields import check_id, quoted
 from ledger.protocol.models.reviews import ReviewDecision
 from ledger.protocol.step import Step
 from ledger.service.credentials import Bearer
-from ledger.service.roles import DELIVERING, SERVERS_OWN, require, writes_within
+from ledger.service.roles import ANSWERING, DELIVERING, SERVERS_OWN, require, writes_within
 from ledger.service.signatures import signature_of
-
-_ANSWERS = ("submit_review", "record_review_error")
 
 
 def call_as(ledger: Methods, origin: str | None, bearer: Bearer, name: str, given: dict[str, Any]) -> Any:
@@ -51,7 +49,7 @@ def _require_its_own(ledger: Methods, bearer: Bearer, name: str, given: dict[str
         raise Forbidden(f"Subscribers whose name starts with {SERVERS_OWN} are the server's own. Use another name.")
     if name == "queue":
         _sign(given, "reviewer_agent_id", bearer)
-    if bearer.role == "reviewer" and name in _ANSWERS:
+    if bearer.role == "reviewer" and name in ANSWERING:
         _keep_to_its_own(given, name, bearer, ledger._status_keeping_loss(check_id("run_id", given.get("run_id"))))
     if name == "release_if_cleared" and (within := writes_within(bearer)) and given.get("gate") not in within:
         raise Forbidden.outside("That release", given.get("gate"), within)
@@ -65,7 +63,7 @@ def _require_its_gates(ledger: Methods, bearer: Bearer, name: str, given: dict[s
         gate = ledger._status_keeping_loss(check_id("run_id", given.get("run_id"))).gate
     if name in ("status", "wait", "gate", "clearance", "open_run") and gate not in bearer.gates:
         raise Forbidden.outside("That", gate, bearer.gates)
-    if name in _ANSWERS:
+    if name in ANSWERING:
         answer = given.get("decision") if name == "submit_review" else given
         if type(answer) is not dict or answer.get("reviewer_agent_id") not in bearer.seats:
             raise Forbidden(

@@ -7,7 +7,7 @@ from ledger.service.credentials import Bearer, Role
 
 _READING = ("status", "runs", "wait", "gate", "clearance")
 _AUDITING = (*_READING, "explain", "replay", "replay_all", "what_if", "calibrate")
-_ANSWERING = ("submit_review", "record_review_error")
+ANSWERING = ("submit_review", "record_review_error")
 _RUNNING = ("open_run", "open_round", "record_check", "close_round")
 _RELEASING = ("record_release", "release_if_cleared")
 DELIVERING = ("subscribe", "unsubscribe", "consume", "acknowledge")
@@ -15,8 +15,8 @@ DELIVERING = ("subscribe", "unsubscribe", "consume", "acknowledge")
 METHODS: dict[Role, tuple[str, ...]] = {
     "auditor": _AUDITING,
     "approver": (*_AUDITING, "record_human_decision", "waive", "annotate", "reattribute"),
-    "reviewer": ("status", "queue", *_ANSWERING),
-    "orchestrator": (*_READING, *_RUNNING, *_RELEASING, *_ANSWERING, *DELIVERING, "expire_overdue"),
+    "reviewer": ("status", "queue", *ANSWERING),
+    "orchestrator": (*_READING, *_RUNNING, *_RELEASING, *ANSWERING, *DELIVERING, "expire_overdue"),
     "deployer": ("clearance", *_RELEASING),
 }
 _ACROSS_RUNS = ("runs", "expire_overdue", *DELIVERING)  # A token that is confined to gates has none of these.
@@ -28,7 +28,7 @@ SERVERS_OWN = "review-ledger:"  # how the names of the server's own subscription
 def methods_of(bearer: Bearer) -> tuple[str, ...]:
     if not bearer.gates:
         return METHODS[bearer.role]
-    barred = _ACROSS_RUNS if bearer.seats else (*_ACROSS_RUNS, *_ANSWERING)
+    barred = _ACROSS_RUNS if bearer.seats else (*_ACROSS_RUNS, *ANSWERING)
     return tuple(method for method in METHODS[bearer.role] if method not in barred)
 
 
@@ -41,7 +41,7 @@ def require(bearer: Bearer, method: str) -> None:
     if method in methods_of(bearer):
         return
     if method in METHODS[bearer.role]:
-        way_out = "That takes --speaks-for." if method in _ANSWERING else "That takes a token without --gate."
+        way_out = "That takes --speaks-for." if method in ANSWERING else "That takes a token without --gate."
         raise Forbidden(f"{bearer.name!r} is confined to a gate, and may not call {method}. {way_out}")
     roles = " or ".join(role for role, methods in METHODS.items() if method in methods)
     way_out = f"That takes the role {roles}." if roles else "That is done on the command line."

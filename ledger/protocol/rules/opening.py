@@ -43,7 +43,7 @@ _REVISIONS_NEED = (
     "reworks or time. If closing the open round would end it so, call close_round."
 )
 _RUN_OUT: frozenset[Reason] = frozenset({"budget_exhausted", "no_improvement", "deadline"})
-_LACKED_ANSWERS: frozenset[Reason] = frozenset({"checks_missing", "no_quorum", "panel_incomplete"})
+LACKED_ANSWERS: frozenset[Reason] = frozenset({"checks_missing", "no_quorum", "panel_incomplete"})
 _RETRY = " To hold this round again, name the same artifact and keep its panel."
 
 
@@ -60,7 +60,7 @@ def _may_be_retried(state: RunState) -> bool:
     round = state.rounds[-1]
     if not round.closing or round.closing.get("reason") != state.reason:
         return False
-    return "only_checks" in round.closing or (state.reason in _LACKED_ANSWERS and not round.disputed)
+    return "only_checks" in round.closing or (state.reason in LACKED_ANSWERS and not round.disputed)
 
 
 def _is_retried_by(state: RunState, opening: RoundFacts) -> bool:
